@@ -1,0 +1,51 @@
+"""Choosing a torch device, and how much work to hand it at once."""
+
+from functools import cache
+from typing import TypeAlias
+
+import torch
+
+Device: TypeAlias = str | torch.device
+
+# Past this, a batch's temporaries fall out of the CPU's cache.
+_CPU_BATCH_PIXELS = 12 * 128 * 128
+# Past this, a GPU is saturated and larger batches only cost memory.
+_GPU_BATCH_PIXELS = 1024 * 128 * 128
+# A generous bound on working memory, float64 and pooling included.
+_GPU_BYTES_PER_PIXEL = 4096
+
+
+def resolve_device(device: Device) -> torch.device:
+    """Turn a ``device`` parameter into a device that exists."""
+    if device == "auto":
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        resolved = torch.device(device)
+    except (RuntimeError, TypeError):
+        resolved = None
+    if resolved is None or resolved.type not in ("cpu", "cuda"):
+        raise ValueError(f"device must be 'auto', 'cpu', 'cuda' or 'cuda:N'; got {device!r}.")
+    if resolved.type == "cpu":
+        _keep_freed_memory()
+    elif (resolved.index or 0) >= torch.cuda.device_count():
+        raise ValueError(
+            f"device={device!r} is not available: torch {torch.__version__} finds "
+            f"{torch.cuda.device_count()} CUDA devices. Use device='cpu' or 'auto'."
+        )
+    return resolved
+
+
+def batch_pixels(device: torch.device) -> int:
+    """Return the number of pixels to process at once."""
+    if device.type != "cuda":
+        return _CPU_BATCH_PIXELS
+    cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    free = torch.cuda.mem_get_info(device)[0] + cached
+    return min(_GPU_BATCH_PIXELS, free // _GPU_BYTES_PER_PIXEL)
+
+
+@cache
+def _keep_freed_memory() -> None:
+    # glibc hands blocks larger than any it has seen freed back to the kernel, so each temporary
+    # would page-fault anew. Freeing one block near its 32 MB ceiling makes it reuse them.
+    torch.empty(31 * 2**20, dtype=torch.uint8)

@@ -1,0 +1,54 @@
+"""Running tasks through joblib, with a progress bar and an optional store of finished work."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, TypeAlias, TypeVar
+
+import joblib
+from sklearn.utils.parallel import Parallel, delayed
+from tqdm.auto import tqdm
+
+from sktexstats import __version__
+
+Memory: TypeAlias = str | os.PathLike[str] | joblib.Memory | None
+Result = TypeVar("Result")
+
+
+def run_tasks(
+    tasks: Sequence[Callable[[], Result]],
+    *,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    memory: Memory = None,
+    description: str = "",
+    unit: str = "run",
+    sizes: Sequence[int] | None = None,
+) -> list[Result]:
+    """Call each task and return the results in order.
+
+    Tasks carry their own data, as ``functools.partial`` objects. joblib would scatter plain
+    arguments over a dask cluster, and scattered data is lost with the worker that held it.
+    """
+    if memory is not None:
+        store = memory if isinstance(memory, joblib.Memory) else joblib.Memory(memory, verbose=0)
+        tasks = [partial(store.cache(_call), task, __version__) for task in tasks]
+    sizes = sizes or [1] * len(tasks)
+    if len(tasks) == 1 or (n_jobs in (None, 1) and joblib.effective_n_jobs(n_jobs) == 1):
+        outcomes: Any = (task() for task in tasks)
+    else:
+        parallel = Parallel(n_jobs, return_as="generator" if verbose else "list")
+        outcomes = parallel(delayed(task)() for task in tasks)
+    if not verbose:
+        return list(outcomes)
+    results = []
+    with tqdm(total=sum(sizes), desc=description, unit=unit) as bar:
+        for result, size in zip(outcomes, sizes, strict=True):
+            results.append(result)
+            bar.update(size)
+    return results
+
+
+def _call(task: Callable[[], Result], version: str) -> Result:
+    # ``version`` is here to be hashed: another release must not reuse this result.
+    return task()

@@ -1,0 +1,5 @@
+"""Steerable filters, analysis and reconstruction, in torch."""
+
+from ._pyramid import PyramidCoefficients, SteerablePyramid
+
+__all__ = ["PyramidCoefficients", "SteerablePyramid"]

@@ -1,0 +1,153 @@
+"""The steerable pyramid as a torch module."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from sktexstats._utils.checks import Shape, check_int
+
+from ._filters import FilterBank
+from ._spectrum import Spectrum, half_spectrum, invert_half_spectrum, resize_rows
+
+MAX_SCALES = 11
+MAX_ORIENTATIONS = 32
+
+
+def check_image_size(shape: Shape, n_scales: int, name: str = "The image") -> None:
+    """Refuse an image whose low-pass residual would be under four samples wide."""
+    least = 2 ** (n_scales + 2)
+    if min(shape) < least:
+        raise ValueError(
+            f"{name} is {shape[0]}×{shape[1]} pixels, but n_scales={n_scales} needs at least "
+            f"{least}×{least}. Lower n_scales or use a larger image."
+        )
+
+
+def check_tensor(images: Any, n_scales: int) -> Shape:
+    """Check the input of a torch module, and return its height and width."""
+    if not isinstance(images, Tensor) or images.dtype not in (torch.float32, torch.float64):
+        found = images.dtype if isinstance(images, Tensor) else type(images).__name__
+        raise TypeError(f"images must be a float32 or float64 torch tensor; got {found}.")
+    if images.ndim < 2 or not images.numel():
+        raise ValueError(f"images must have the shape (..., h, w); got {tuple(images.shape)}.")
+    shape = images.shape[-2], images.shape[-1]
+    check_image_size(shape, n_scales)
+    return shape
+
+
+class PyramidCoefficients(NamedTuple):
+    """The planes of a steerable pyramid."""
+
+    highpass: Tensor
+    """The high-pass residual, of shape ``(..., h, w)``."""
+    bands: list[Tensor]
+    """A tensor a level, finest first, of shape ``(..., n_orientations, h_level, w_level)``."""
+    lowpass: Tensor
+    """The low-pass residual, half the size of the last level."""
+
+
+class SteerablePyramid(torch.nn.Module):
+    """A batched, differentiable steerable pyramid for images of any size.
+
+    The image wraps at its edges. Each level has half the samples of the one before, rounded up,
+    and no gain. Orientation ``k`` passes frequencies near the angle ``k * pi / n_orientations``,
+    clockwise from the horizontal: band 0 responds to vertical stripes.
+
+    Parameters
+    ----------
+    n_scales : int, default=4
+        Number of levels. Both sides of an image need ``2 ** (n_scales + 2)`` pixels.
+    n_orientations : int, default=4
+        Number of bands a level. A complex pyramid needs at least two.
+    is_complex : bool, default=True
+        Whether bands are complex. The real pyramid is their real part.
+
+    Examples
+    --------
+    >>> import torch
+    >>> from sktexstats.pyramid import SteerablePyramid
+    >>> images = torch.rand(2, 65, 100)
+    >>> pyramid = SteerablePyramid(n_scales=3)
+    >>> coefficients = pyramid(images)
+    >>> coefficients.bands[1].shape
+    torch.Size([2, 4, 33, 50])
+    >>> torch.allclose(pyramid.reconstruct(coefficients), images, atol=1e-5)
+    True
+    """
+
+    def __init__(
+        self, n_scales: int = 4, n_orientations: int = 4, *, is_complex: bool = True
+    ) -> None:
+        super().__init__()
+        self.n_scales = check_int("n_scales", n_scales, 1, MAX_SCALES)
+        self.n_orientations = check_int(
+            "n_orientations", n_orientations, 2 if is_complex else 1, MAX_ORIENTATIONS
+        )
+        self.is_complex = is_complex
+
+    def forward(self, images: Tensor) -> PyramidCoefficients:
+        """Decompose images.
+
+        Parameters
+        ----------
+        images : Tensor of shape (..., h, w)
+            float32 or float64, on any device.
+
+        Returns
+        -------
+        PyramidCoefficients
+        """
+        shape = check_tensor(images, self.n_scales)
+        spectrum = Spectrum(images.reshape(-1, *shape), shape, self.n_orientations, "simoncelli")
+
+        def unflatten(planes: Tensor) -> Tensor:
+            return planes.reshape(*images.shape[:-2], *planes.shape[1:])
+
+        bands = [
+            torch.complex(*spectrum.bands(level, level))
+            if self.is_complex
+            else spectrum.real_bands(level)
+            for level in range(1, self.n_scales + 1)
+        ]
+        return PyramidCoefficients(
+            unflatten(spectrum.highpass()[:, 0]),
+            [unflatten(level) for level in bands],
+            unflatten(spectrum.lowpass(self.n_scales + 1)[:, 0]),
+        )
+
+    def reconstruct(self, coefficients: PyramidCoefficients) -> Tensor:
+        """Rebuild images from their coefficients.
+
+        Parameters
+        ----------
+        coefficients : PyramidCoefficients
+            As `forward` returns them, changed or not.
+
+        Returns
+        -------
+        Tensor of shape (..., h, w)
+        """
+        highpass, bands, lowpass = coefficients
+        if [level.shape[-3] for level in bands] != [self.n_orientations] * self.n_scales:
+            raise ValueError(
+                f"coefficients must have {self.n_scales} levels of {self.n_orientations} bands."
+            )
+        shape = highpass.shape[-2], highpass.shape[-1]
+        bank = FilterBank(shape, self.n_orientations, "simoncelli", highpass.dtype, highpass.device)
+
+        def project(planes: Tensor, filters: Tensor) -> Tensor:
+            grid = planes.shape[-2], planes.shape[-1]
+            return half_spectrum(planes, grid, filters.shape[-2]) * filters.conj()
+
+        def add(coarse: Tensor, fine: Tensor) -> Tensor:
+            missing = fine.shape[-2] - coarse.shape[-2]
+            widened = resize_rows(coarse, fine.shape[-1])
+            return fine + torch.nn.functional.pad(widened, (0, 0, 0, missing))
+
+        total = project(lowpass, bank.lowpass(self.n_scales + 1, 1))
+        for level in range(self.n_scales, 0, -1):
+            first, *others = project(bands[level - 1].real, bank.bands(level, level)[0]).unbind(-3)
+            # Tensor.sum picks its order of addition by batch size, and its round-off with it.
+            total = add(total, sum(others, first))
+        return invert_half_spectrum(add(total, project(highpass, bank.highpass())), shape, shape)

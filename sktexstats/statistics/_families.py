@@ -1,0 +1,145 @@
+"""One function a statistic family.
+
+Each takes `Planes` and returns ``(..., n_values)``. A table asks for centred planes where it wants
+a variance instead of a mean square, or Pearson's correlation instead of a cosine.
+"""
+
+import math
+
+import torch
+from torch import Tensor
+
+from sktexstats._utils.cache import shape_cache
+from sktexstats._utils.checks import Shape
+
+from ._planes import Planes, sum_of_squares
+
+
+def mean(planes: Planes) -> Tensor:
+    return planes.mean
+
+
+def mean_absolute(planes: Planes) -> Tensor:
+    return planes.average(planes.values.abs())
+
+
+def mean_square(planes: Planes) -> Tensor:
+    return planes.power
+
+
+def root_mean_square(planes: Planes) -> Tensor:
+    return planes.power * planes.inverse_rms
+
+
+def raw_moments(planes: Planes) -> Tensor:
+    """Return the second, third and fourth moments."""
+    return torch.cat([planes.power, *_third_and_fourth(planes, planes.values)], dim=-1)
+
+
+def standardized_moments(planes: Planes, unbiased: bool = False) -> Tensor:
+    """Return the variance, skew and kurtosis. A flat plane has a Gaussian's skew and kurtosis."""
+    share: Tensor | float = 1.0
+    if unbiased:  # Bessel's correction, for weights
+        weights = planes.weights
+        share = 1 - (planes.unit if weights is None else sum_of_squares(weights.values))
+    standardized = planes.values * (planes.inverse_rms * share**0.5)[..., None, None]
+    skew, kurtosis = _third_and_fourth(planes, standardized)
+    return torch.cat([planes.power / share, skew, kurtosis.masked_fill(planes.power == 0, 3)], -1)
+
+
+def _third_and_fourth(planes: Planes, values: Tensor) -> tuple[Tensor, Tensor]:
+    squares = values * values
+    return planes.average(squares * values), planes.average(squares * squares)
+
+
+def extremes(planes: Planes) -> Tensor:
+    """Return the least and greatest values that have any weight."""
+    low = high = planes.values
+    if planes.weights is not None:
+        outside = planes.weights.values == 0
+        low, high = low.masked_fill(outside, torch.inf), high.masked_fill(outside, -torch.inf)
+    return torch.cat([low.amin((-2, -1)), high.amax((-2, -1))], dim=-1)
+
+
+def products(first: Planes, second: Planes) -> Tensor:
+    """Return the mean product of each channel of one stack with each of another, row by row."""
+    return (first.rooted.flatten(-2) @ second.rooted.flatten(-2).mT).flatten(-2) * first.unit
+
+
+def correlations(first: Planes, second: Planes) -> Tensor:
+    scale = first.inverse_rms[..., :, None] * second.inverse_rms[..., None, :]
+    return products(first, second) * scale.flatten(-2)
+
+
+def paired_products(first: Planes, second: Planes) -> Tensor:
+    """Return the mean product of each channel with the same channel of another stack."""
+    return (first.rooted * second.rooted).sum((-2, -1)) * first.unit
+
+
+def paired_correlations(first: Planes, second: Planes) -> Tensor:
+    return paired_products(first, second) * first.inverse_rms * second.inverse_rms
+
+
+def end_stop(planes: Planes, distance: int, wrap: bool) -> Tensor:
+    """Return the mean squared change of each band over ``distance`` samples along its stripes."""
+    count = planes.values.shape[-3]
+    energies = []
+    for orientation, band in enumerate(planes.values.unbind(-3)):
+        angle = orientation * math.pi / count
+        shift = round(distance * math.cos(angle)), round(distance * math.sin(angle))
+        here, there = _shifted_pair(band, shift, wrap)
+        change = here - there
+        if planes.weights is not None:
+            here, there = _shifted_pair(planes.weights.roots[..., 0, :, :], shift, wrap)
+            change = change * (here * there).sqrt()
+        energies.append(sum_of_squares(change))
+    return torch.stack(energies, dim=-1) * planes.unit
+
+
+def normalized_end_stop(planes: Planes, distance: int) -> Tensor:
+    return end_stop(planes, distance, wrap=True) * planes.inverse_rms * planes.inverse_rms / 2
+
+
+def _shifted_pair(plane: Tensor, shift: Shape, wrap: bool) -> tuple[Tensor, Tensor]:
+    """Return the samples that have a partner at ``shift``, and those partners."""
+    if wrap:
+        return plane, plane.roll((-shift[0], -shift[1]), (-2, -1))
+
+    def overlap(sign: int) -> Tensor:
+        rows, columns = (
+            slice(-step, None) if step <= 0 else slice(None, -step)
+            for step in (sign * shift[0], sign * shift[1])
+        )
+        return plane[..., rows, columns]
+
+    return overlap(1), overlap(-1)
+
+
+def autocorrelation(planes: Planes, reach: int) -> Tensor:
+    """Return circular autocorrelations, as channel × ``dy`` in 0…reach × ``dx`` in ±reach."""
+    height, width = planes.values.shape[-2:]
+    settings = reach, planes.values.dtype, planes.values.device
+    squares = torch.view_as_real(torch.fft.rfft2(planes.rooted)).flatten(-2).square()
+    # So few lags are wanted that two small products beat the inverse FFT.
+    by_row_lag = (_row_waves(height, *settings) @ squares).unflatten(-2, (reach + 1, 2))
+    sums = by_row_lag.flatten(-2) @ _column_waves(width, *settings)
+    scale = planes.inverse_rms * (planes.unit / (height * width)) * planes.inverse_rms
+    return (sums * scale[..., None, None]).flatten(-3)
+
+
+@shape_cache
+def _row_waves(height: int, reach: int, dtype: torch.dtype, device: torch.device) -> Tensor:
+    """Return the cosine and sine of each row lag, ``(2 * n_lags, fy)``."""
+    lags = torch.arange(reach + 1, dtype=torch.float64)
+    phases = torch.outer(lags, torch.arange(height)) * (2 * math.pi / height)
+    return torch.stack([phases.cos(), phases.sin()], dim=1).flatten(0, 1).to(device, dtype)
+
+
+@shape_cache
+def _column_waves(width: int, reach: int, dtype: torch.dtype, device: torch.device) -> Tensor:
+    """Return the factors that complete cos(a + b) = cos a cos b - sin a sin b, for each lag."""
+    frequencies = torch.arange(width // 2 + 1, dtype=torch.float64).repeat_interleave(2)
+    phases = torch.outer(frequencies, torch.arange(-reach, reach + 1)) * (2 * math.pi / width)
+    # All but the constant and Nyquist columns stand for their mirror images too.
+    counts = torch.where(2 * frequencies % width == 0, 1, 2)[:, None]
+    return torch.cat([counts * phases.cos(), -counts * phases.sin()]).to(device, dtype)

@@ -1,0 +1,210 @@
+"""Pooling windows: smooth, overlapping, and summing to one at every pixel."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from sktexstats._utils.checks import Shape, check_int, check_real
+
+from ._regions import Window
+
+MAX_WINDOWS = 100_000
+
+
+class Pooling(BaseEstimator, ABC):
+    """A way to cover an image with windows."""
+
+    @abstractmethod
+    def windows(self, shape: Shape) -> list[Window]:
+        """Return the windows for images of one shape.
+
+        Parameters
+        ----------
+        shape : tuple of int
+            Height and width.
+
+        Returns
+        -------
+        list of Window
+        """
+
+
+class GridPooling(Pooling):
+    """Square windows on a regular grid.
+
+    Parameters
+    ----------
+    size : int
+        Side of a window, in pixels.
+    overlap : float, default=0.5
+        Share of its side that a window has in common with the next, from 0 to 0.9. It grows a
+        little where that is needed to end at the image's edge.
+
+    Examples
+    --------
+    >>> from sktexstats import GridPooling, SteerableStatsTransformer
+    >>> from sktexstats.datasets import make_textures
+    >>> transformer = SteerableStatsTransformer(pooling=GridPooling(128))
+    >>> transformer.fit_transform(make_textures(2, random_state=0)).shape
+    (2, 1350)
+    >>> transformer.get_feature_names_out()[150]
+    'pixel_mean @ row 0 column 1'
+    """
+
+    def __init__(self, size: int, overlap: float = 0.5) -> None:
+        self.size = size
+        self.overlap = overlap
+
+    def windows(self, shape: Shape) -> list[Window]:
+        size = check_int("size", self.size, 2)
+        overlap = check_real("overlap", self.overlap, 0, 0.9, ends="[]")
+        rows, columns = (_grid_profiles(side, min(size, side), overlap) for side in shape)
+        _check_count(len(rows) * len(columns), "Raise size or lower overlap.")
+        return [
+            Window(f"row {i} column {j}", top, left, np.outer(vertical, horizontal))
+            for i, (top, vertical) in enumerate(rows)
+            for j, (left, horizontal) in enumerate(columns)
+        ]
+
+
+def _grid_profiles(side: int, size: int, overlap: float) -> list[tuple[int, np.ndarray]]:
+    count = math.ceil((side - size) / max(size * (1 - overlap), 1) - 1e-9) + 1
+    starts = np.linspace(0, side - size, count).round().astype(int).tolist()
+    centers = np.arange(size) + 0.5
+    shared = size - (side - size) / (count - 1) if count > 1 else 0
+    taper = max(min(shared, size / 2), 0.5)
+    profile = _rise(np.minimum(centers, size - centers) / taper)
+    total = np.zeros(side)
+    for start in starts:
+        total[start : start + size] += profile
+    return [(start, np.float32(profile / total[start : start + size])) for start in starts]
+
+
+class GazePooling(Pooling):
+    """Log-polar windows that grow with distance from the point of gaze.
+
+    The first window, ``"fovea"``, is a disc. The others lie in rings around it, and are twice as
+    long radially as they are wide. A window that the image's edge cuts to a sliver joins its
+    neighbour.
+
+    Parameters
+    ----------
+    fixation : tuple of float
+        The point of gaze, as ``(row, column)`` in pixels.
+    scaling : float, default=0.5
+        A window's radial width at half height, over its eccentricity; from 0.05 to 2.
+    fovea_radius : float, default=None
+        Radius, in pixels, within which the fovea's weight is 1. None means ``16 / scaling``,
+        which leaves the innermost ring just large enough to measure.
+
+    Examples
+    --------
+    >>> from sktexstats import GazePooling
+    >>> [window.name for window in GazePooling((128, 128)).windows((256, 256))[:3]]
+    ['fovea', 'ring 1 angle 0', 'ring 1 angle 1']
+    """
+
+    def __init__(
+        self, fixation: Any, scaling: float = 0.5, *, fovea_radius: float | None = None
+    ) -> None:
+        self.fixation = fixation
+        self.scaling = scaling
+        self.fovea_radius = fovea_radius
+
+    def windows(self, shape: Shape) -> list[Window]:
+        scaling = check_real("scaling", self.scaling, 0.05, 2, ends="[]")
+        radius = 16 / scaling if self.fovea_radius is None else self.fovea_radius
+        radius = check_real("fovea_radius", radius, 1)
+        row, column = self._check_fixation(shape)
+        dy, dx = np.indices(shape).reshape(2, -1) - np.array([[row], [column]])
+        n_angles = round(4 * math.pi / scaling)
+        rings = np.log(np.maximum(np.hypot(dy, dx) / radius, 1)) / (2 * math.asinh(scaling / 2))
+        angles = np.arctan2(dy, dx) * (n_angles / (2 * math.pi))
+
+        # Every pixel lies between two rings and two angles, so it has four windows.
+        keys, weights = [], []
+        for ring, radial in _two_nearest(rings):
+            for angle, angular in _two_nearest(angles):
+                keys.append(np.where(ring == 0, 0, ring * n_angles + angle % n_angles))
+                weights.append(np.float32(radial * angular))
+        return [
+            _gather(f"ring {key // n_angles} angle {key % n_angles}" if key else "fovea", *entries)
+            for key, *entries in _by_window(np.array(keys), np.array(weights), shape[1])
+        ]
+
+    def _check_fixation(self, shape: Shape) -> tuple[float, float]:
+        try:
+            row, column = map(float, self.fixation)
+        except (TypeError, ValueError):
+            raise ValueError(
+                f"fixation must be (row, column) in pixels; got {self.fixation!r}."
+            ) from None
+        if not (0 <= row < shape[0] and 0 <= column < shape[1]):
+            raise ValueError(
+                f"fixation=({row:g}, {column:g}) is outside the image, which has "
+                f"{shape[0]} rows and {shape[1]} columns."
+            )
+        return row, column
+
+
+def _rise(position: np.ndarray) -> np.ndarray:
+    return np.sin(np.pi / 2 * np.minimum(position, 1)) ** 2
+
+
+def _two_nearest(coordinate: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    below = np.floor(coordinate).astype(np.int32)
+    rise = _rise(coordinate - below)
+    return [(below, 1 - rise), (below + 1, rise)]
+
+
+def _by_window(keys: np.ndarray, weights: np.ndarray, width: int) -> list[Any]:
+    """Regroup ``(4, n_pixels)`` keys and weights as (key, rows, columns, weights) a window."""
+    _merge_slivers(keys, weights)
+    entries = np.flatnonzero(weights)
+    entries = entries[np.argsort(keys.flat[entries], kind="stable")]
+    found, starts = np.unique(keys.flat[entries], return_index=True)
+    _check_count(len(found), "Raise scaling.")
+    return [
+        (key, *np.divmod(part % keys.shape[1], width), weights.flat[part])
+        for key, part in zip(found.tolist(), np.split(entries, starts[1:]), strict=True)
+    ]
+
+
+def _merge_slivers(keys: np.ndarray, weights: np.ndarray) -> None:
+    """Give each window that the edge cut short to the window that it overlaps most."""
+    areas = np.bincount(keys.ravel(), weights.ravel())
+    # No whole window is smaller than those of the first ring, which come first.
+    first_ring = areas[1:][areas[1:] > 0][:4]
+    least = min(256, first_ring.max() / 2) if first_ring.size else 0
+    slivers = [key for key in np.flatnonzero((areas > 0) & (areas < least)) if key]
+    pixels = np.flatnonzero(np.isin(keys, slivers).any(axis=0))
+    local_keys, local_weights = keys[:, pixels], weights[:, pixels]
+    for key in reversed(slivers):
+        own = local_keys == key
+        shared = local_weights * (local_weights * own).sum(axis=0) * ~own
+        if areas[key] < least and shared.any():
+            neighbor = np.bincount(local_keys.ravel(), shared.ravel()).argmax()
+            local_keys[own] = neighbor
+            areas[neighbor] += areas[key]
+    keys[:, pixels] = local_keys
+
+
+def _gather(name: str, rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> Window:
+    top, left = int(rows.min()), int(columns.min())
+    box = np.zeros((rows.max() + 1 - top, columns.max() + 1 - left), np.float32)
+    np.add.at(box, (rows - top, columns - left), weights)
+    return Window(name, top, left, box)
+
+
+def _check_count(count: int, advice: str) -> None:
+    if count > MAX_WINDOWS:
+        raise ValueError(f"pooling gives {count:,} windows; the limit is {MAX_WINDOWS:,}. {advice}")
+
+
+def check_pooling(pooling: Any) -> Pooling | None:
+    if pooling is not None and not isinstance(pooling, Pooling):
+        raise ValueError(f"pooling must be None, GridPooling or GazePooling; got {pooling!r}.")
+    return pooling

@@ -6,6 +6,7 @@ import torch
 from scipy.fft import next_fast_len
 from torch import Tensor
 
+from sktexstats._utils.cache import shape_cache
 from sktexstats._utils.checks import Shape
 
 from ._filters import Convention, FilterBank, level_shape
@@ -23,7 +24,38 @@ def invert_half_spectrum(spectrum: Tensor, canvas: Shape, shape: Shape) -> Tenso
     Two 1-D passes skip the empty frequencies and the discarded rows, which a 2-D FFT cannot.
     """
     rows = torch.fft.ifft(spectrum, norm="forward")[..., : shape[0]].mT
-    return torch.fft.irfft(rows, n=canvas[1], norm="forward")[..., : shape[1]].contiguous()
+    del spectrum  # Freed now, its memory is reused while still in the CPU's cache.
+    if not _product_beats_fft(rows, canvas[1]):
+        return torch.fft.irfft(rows, n=canvas[1], norm="forward")[..., : shape[1]].contiguous()
+    waves = _waves(rows.shape[-1], canvas[1], shape[1])
+    rows = rows.contiguous()
+    parts = torch.view_as_real(rows).view(1, 1, -1, waves.shape[1])
+    # A matrix product, written as a strided convolution so that oneDNN computes it: on AMD
+    # processors that is twice as fast as torch's matmul.
+    planes = torch.nn.functional.conv2d(parts.permute(0, 3, 1, 2), waves, stride=(2, 1))
+    return planes.permute(0, 2, 3, 1).reshape(*rows.shape[:-1], shape[1])
+
+
+def _product_beats_fft(rows: Tensor, width: int) -> bool:
+    if not rows.is_cpu or rows.dtype != torch.complex64 or width < 48:
+        return False
+    has_large_factor = next_fast_len(width) != width
+    return rows.shape[-1] <= (640 if has_large_factor else 100)
+
+
+@shape_cache
+def _waves(n_frequencies: int, period: int, n_samples: int) -> Tensor:
+    """Return the matrix of a real inverse DFT, on interleaved real and imaginary parts."""
+    frequencies = torch.arange(n_frequencies)
+    turns = torch.outer(torch.arange(n_samples), frequencies) % period
+    circle = torch.arange(period, dtype=torch.float64) * (2 * math.pi / period)
+    waves = torch.stack([circle.cos(), -circle.sin()], dim=-1).float()[turns]
+    return (waves * mirror_counts(frequencies, period)[:, None]).view(n_samples, -1, 1, 1)
+
+
+def mirror_counts(frequencies: Tensor, period: int) -> Tensor:
+    """Count what each frequency of a half spectrum stands for: itself and, mostly, its mirror."""
+    return torch.where(2 * frequencies % period == 0, 1, 2)
 
 
 def resize_rows(spectrum: Tensor, n_rows: int) -> Tensor:
@@ -60,7 +92,7 @@ class Spectrum:
     ) -> None:
         self.shape = images.shape[-2], images.shape[-1]
         self.filters = FilterBank(canvas, n_orientations, convention, images.dtype, images.device)
-        self._values = half_spectrum(images, canvas)[:, None]
+        self._by_grid = {1: half_spectrum(images, canvas)[:, None]}
 
     def highpass(self) -> Tensor:
         """Return the high-pass residual, ``(n, 1, h, w)``."""
@@ -76,11 +108,14 @@ class Spectrum:
 
     def bands(self, level: int, grid: int) -> tuple[Tensor, Tensor]:
         """Return the real and imaginary parts of a level's bands, sampled on level ``grid``."""
-        real, imag = self._filter(self.filters.bands(level, grid)[:, None], grid)
-        return real, imag
+        real, imag = self.filters.bands(level, grid)
+        return self._filter(real, grid), self._filter(imag, grid)
 
     def _filter(self, filters: Tensor, grid: int) -> Tensor:
         n_columns, n_rows = filters.shape[-2:]
-        filtered = resize_rows(self._values[..., :n_columns, :], n_rows) * filters
+        if grid not in self._by_grid:
+            passed = level_shape(self.filters.shape, grid + 1)[1]
+            self._by_grid[grid] = resize_rows(self._by_grid[1][..., :passed, :], n_rows)
+        values = self._by_grid[grid][..., :n_columns, :]
         canvas = level_shape(self.filters.shape, grid)
-        return invert_half_spectrum(filtered, canvas, level_shape(self.shape, grid))
+        return invert_half_spectrum(values * filters, canvas, level_shape(self.shape, grid))

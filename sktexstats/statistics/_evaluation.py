@@ -1,6 +1,6 @@
 """Evaluating a table: each measure once, on each level's planes, in each region."""
 
-from collections.abc import Iterable
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,9 +11,9 @@ from sktexstats._utils.cache import shape_cache
 from sktexstats.pyramid._spectrum import Spectrum, padded_canvas
 
 from ._columns import Measure
-from ._levels import Level, iterate_levels
+from ._levels import FILTERED_PLANES, Level, iterate_levels
 from ._patches import Geometry, Layout, LevelLayout, cut_patches, whole_image_weights
-from ._planes import ROUND_OFF, Planes, Weights, sum_of_squares
+from ._planes import ROUND_OFF, Planes, norm
 from ._tables import Table
 
 
@@ -33,7 +33,7 @@ def find_geometry(table: Table, images: Tensor) -> Geometry:
 def evaluate(table: Table, images: Tensor, layout: Layout | None = None) -> Tensor:
     """Measure ``(n, h, w)`` images: ``(n, n_columns)``, or ``(n, n_regions, n_columns)``."""
     geometry = find_geometry(table, images)
-    floor = sum_of_squares(images.detach())[:, None] * (ROUND_OFF / images[0].numel())
+    floor = norm(images.detach()[:, None]) * (ROUND_OFF / math.prod(geometry.shape) ** 0.5)
     filtered = images if table.padded else images - images.mean((-2, -1), keepdim=True)
     spectrum = Spectrum(filtered, geometry.canvas, table.n_orientations, table.convention)
 
@@ -43,8 +43,13 @@ def evaluate(table: Table, images: Tensor, layout: Layout | None = None) -> Tens
         if not step.measures:
             continue
         if layout is None:
-            planes = [getattr(level, name) for name in step.planes]
-            results += _measure(step, planes, whole_image_weights(geometry, number), floor)
+            weights = whole_image_weights(geometry, number)
+            mean_free = () if table.padded else FILTERED_PLANES
+            planes = {
+                name: Planes(getattr(level, name), weights, floor, mean_free=name in mean_free)
+                for name in step.planes
+            }
+            results += _measure(step, planes)
         else:
             results += _measure_regions(step, level, layout.levels[number - 1], floor)
 
@@ -54,15 +59,10 @@ def evaluate(table: Table, images: Tensor, layout: Layout | None = None) -> Tens
     return values if layout is None else values.transpose(0, 1)
 
 
-def _measure(
-    step: _Step, values: Iterable[Tensor], weights: Weights | None, floor: Tensor
-) -> list[Tensor]:
-    planes = {
-        name: Planes(stack, weights, floor) for name, stack in zip(step.planes, values, strict=True)
-    }
+def _measure(step: _Step, planes: dict[str, Planes]) -> list[Tensor]:
     return [
         measure.family(
-            *(planes[name].centered if measure.centered else planes[name] for name in measure.planes),
+            *(planes[name].center() if measure.centered else planes[name] for name in measure.planes),
             *measure.options,
         )
         for measure in step.measures
@@ -70,10 +70,10 @@ def _measure(
 
 
 def _measure_regions(step: _Step, level: Level, layout: LevelLayout, floor: Tensor) -> list[Tensor]:
-    patches = [cut_patches(getattr(level, name), layout.stacks) for name in step.planes]
+    patches = {name: iter(cut_patches(getattr(level, name), layout.stacks)) for name in step.planes}
     by_stack = [
-        _measure(step, values, stack.weights, floor)
-        for stack, *values in zip(layout.stacks, *patches, strict=True)
+        _measure(step, {name: Planes(next(patches[name]), weights, floor) for name in patches})
+        for _, weights in layout.stacks
     ]
     joined = torch.cat([torch.cat(results, dim=-1) for results in by_stack])
     widths = [result.shape[-1] for result in by_stack[0]]

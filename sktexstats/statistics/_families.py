@@ -11,8 +11,9 @@ from torch import Tensor
 
 from sktexstats._utils.cache import shape_cache
 from sktexstats._utils.checks import Shape
+from sktexstats.pyramid._spectrum import mirror_counts
 
-from ._planes import Planes, sum_of_squares
+from ._planes import Planes, norm, sum_products
 
 
 def mean(planes: Planes) -> Tensor:
@@ -24,27 +25,27 @@ def mean_absolute(planes: Planes) -> Tensor:
 
 
 def mean_square(planes: Planes) -> Tensor:
-    return planes.power
+    return planes.rms.square()
 
 
 def root_mean_square(planes: Planes) -> Tensor:
-    return planes.power * planes.inverse_rms
+    return planes.rms
 
 
 def raw_moments(planes: Planes) -> Tensor:
     """Return the second, third and fourth moments."""
-    return torch.cat([planes.power, *_third_and_fourth(planes, planes.values)], dim=-1)
+    return torch.cat([mean_square(planes), *_third_and_fourth(planes, planes.values)], dim=-1)
 
 
 def standardized_moments(planes: Planes, unbiased: bool = False) -> Tensor:
     """Return the variance, skew and kurtosis. A flat plane has a Gaussian's skew and kurtosis."""
-    share: Tensor | float = 1.0
+    variance, scale = mean_square(planes), planes.inverse_rms
     if unbiased:  # Bessel's correction, for weights
         weights = planes.weights
-        share = 1 - (planes.unit if weights is None else sum_of_squares(weights.values))
-    standardized = planes.values * (planes.inverse_rms * share**0.5)[..., None, None]
-    skew, kurtosis = _third_and_fourth(planes, standardized)
-    return torch.cat([planes.power / share, skew, kurtosis.masked_fill(planes.power == 0, 3)], -1)
+        share = 1 - (planes.unit if weights is None else norm(weights.values).square())
+        variance, scale = variance / share, scale * share**0.5
+    skew, kurtosis = _third_and_fourth(planes, planes.values * scale[..., None, None])
+    return torch.cat([variance, skew, kurtosis.masked_fill(planes.flat, 3)], dim=-1)
 
 
 def _third_and_fourth(planes: Planes, values: Tensor) -> tuple[Tensor, Tensor]:
@@ -63,7 +64,7 @@ def extremes(planes: Planes) -> Tensor:
 
 def products(first: Planes, second: Planes) -> Tensor:
     """Return the mean product of each channel of one stack with each of another, row by row."""
-    return (first.rooted.flatten(-2) @ second.rooted.flatten(-2).mT).flatten(-2) * first.unit
+    return sum_products(first.rooted, second.rooted).flatten(-2) * first.unit
 
 
 def correlations(first: Planes, second: Planes) -> Tensor:
@@ -73,7 +74,7 @@ def correlations(first: Planes, second: Planes) -> Tensor:
 
 def paired_products(first: Planes, second: Planes) -> Tensor:
     """Return the mean product of each channel with the same channel of another stack."""
-    return (first.rooted * second.rooted).sum((-2, -1)) * first.unit
+    return sum_products(first.rooted.unsqueeze(-3), second.rooted.unsqueeze(-3)).flatten(-3) * first.unit
 
 
 def paired_correlations(first: Planes, second: Planes) -> Tensor:
@@ -83,7 +84,7 @@ def paired_correlations(first: Planes, second: Planes) -> Tensor:
 def end_stop(planes: Planes, distance: int, wrap: bool) -> Tensor:
     """Return the mean squared change of each band over ``distance`` samples along its stripes."""
     count = planes.values.shape[-3]
-    energies = []
+    norms = []
     for orientation, band in enumerate(planes.values.unbind(-3)):
         angle = orientation * math.pi / count
         shift = round(distance * math.cos(angle)), round(distance * math.sin(angle))
@@ -92,12 +93,12 @@ def end_stop(planes: Planes, distance: int, wrap: bool) -> Tensor:
         if planes.weights is not None:
             here, there = _shifted_pair(planes.weights.roots[..., 0, :, :], shift, wrap)
             change = change * (here * there).sqrt()
-        energies.append(sum_of_squares(change))
-    return torch.stack(energies, dim=-1) * planes.unit
+        norms.append(norm(change))
+    return torch.stack(norms, dim=-1).square() * planes.unit
 
 
 def normalized_end_stop(planes: Planes, distance: int) -> Tensor:
-    return end_stop(planes, distance, wrap=True) * planes.inverse_rms * planes.inverse_rms / 2
+    return end_stop(planes, distance, wrap=True) * planes.inverse_rms.square() / 2
 
 
 def _shifted_pair(plane: Tensor, shift: Shape, wrap: bool) -> tuple[Tensor, Tensor]:
@@ -123,7 +124,7 @@ def autocorrelation(planes: Planes, reach: int) -> Tensor:
     # So few lags are wanted that two small products beat the inverse FFT.
     by_row_lag = (_row_waves(height, *settings) @ squares).unflatten(-2, (reach + 1, 2))
     sums = by_row_lag.flatten(-2) @ _column_waves(width, *settings)
-    scale = planes.inverse_rms * (planes.unit / (height * width)) * planes.inverse_rms
+    scale = planes.inverse_rms.square() * (planes.unit / (height * width))
     return (sums * scale[..., None, None]).flatten(-3)
 
 
@@ -140,6 +141,5 @@ def _column_waves(width: int, reach: int, dtype: torch.dtype, device: torch.devi
     """Return the factors that complete cos(a + b) = cos a cos b - sin a sin b, for each lag."""
     frequencies = torch.arange(width // 2 + 1, dtype=torch.float64).repeat_interleave(2)
     phases = torch.outer(frequencies, torch.arange(-reach, reach + 1)) * (2 * math.pi / width)
-    # All but the constant and Nyquist columns stand for their mirror images too.
-    counts = torch.where(2 * frequencies % width == 0, 1, 2)[:, None]
+    counts = mirror_counts(frequencies, width)[:, None]
     return torch.cat([counts * phases.cos(), -counts * phases.sin()]).to(device, dtype)

@@ -10,29 +10,33 @@ from sktexstats.pyramid._filters import level_shape
 from sktexstats.pyramid._spectrum import Spectrum
 
 
+# Linear filterings, which have no mean if the image has none and wraps.
+FILTERED_PLANES = ("highpass", "lowpass", "reconstructed", "real", "imag")
+
+
 class Bands:
     """The complex bands of one level, as separate real planes, which are faster to work on."""
 
     def __init__(self, real: Tensor, imag: Tensor) -> None:
         self.real = real
         self.imag = imag
+        # Too small to matter, and large enough for a finite gradient at zero.
+        self.tiny = real.new_full((), torch.finfo(real.dtype).tiny ** 0.6)
 
     @cached_property
-    def _energy(self) -> Tensor:
-        return (self.real * self.real).addcmul_(self.imag, self.imag)
+    def _polar(self) -> tuple[Tensor, Tensor]:
+        energy = torch.addcmul(self.tiny, self.real, self.real).addcmul_(self.imag, self.imag)
+        inverse = energy.rsqrt()
+        return torch.mul(energy, inverse, out=None if energy.requires_grad else energy), inverse
 
-    @cached_property
-    def inverse_magnitude(self) -> Tensor:
-        # The offset is too small to matter, and large enough for a finite gradient at zero.
-        return (self._energy + torch.finfo(self.real.dtype).tiny ** 0.6).rsqrt_()
-
-    @cached_property
+    @property
     def magnitude(self) -> Tensor:
-        return self._energy * self.inverse_magnitude
+        return self._polar[0]
 
     @cached_property
-    def twice_cosine(self) -> Tensor:
-        return (self.real * self.inverse_magnitude).mul_(2)
+    def sine(self) -> Tensor:
+        inverse = self._polar[1]
+        return torch.mul(self.imag, inverse, out=None if inverse.requires_grad else inverse)
 
 
 class Level:
@@ -52,10 +56,7 @@ class Level:
 
     @cached_property
     def _bands(self) -> Bands:
-        known = self._known_bands
-        if known is None:
-            return Bands(*self._spectrum.bands(self._number, self._number))
-        return Bands(known.real[..., ::2, ::2].contiguous(), known.imag[..., ::2, ::2].contiguous())
+        return self._known_bands or Bands(*self._spectrum.bands(self._number, self._number))
 
     @cached_property
     def _parents(self) -> Bands:
@@ -64,7 +65,10 @@ class Level:
     def _next(self) -> "Level":
         # On an even grid, the next level's bands are every second sample of the parents.
         height, width = level_shape(self._spectrum.filters.shape, self._number)
-        known = vars(self).get("_parents") if height % 2 == width % 2 == 0 else None
+        known = None
+        if "_parents" in vars(self) and height % 2 == width % 2 == 0:
+            parts = self._parents.real, self._parents.imag
+            known = Bands(*(part[..., ::2, ::2].contiguous() for part in parts))
         return Level(self._images, self._spectrum, self._number + 1, known)
 
     @property
@@ -103,11 +107,12 @@ class Level:
     @property
     def doubled_real(self) -> Tensor:
         parents = self._parents
-        return (parents.twice_cosine * parents.real).sub_(parents.magnitude)
+        return torch.addcmul(parents.magnitude, parents.sine, parents.imag, value=-2)
 
     @property
     def doubled_imag(self) -> Tensor:
-        return self._parents.twice_cosine * self._parents.imag
+        parents = self._parents
+        return torch.addcmul(parents.tiny, parents.sine, parents.real, value=2)
 
 
 def iterate_levels(images: Tensor, spectrum: Spectrum) -> Iterator[Level]:

@@ -1,14 +1,18 @@
 """Stacks of pyramid planes under a weighting: the input of every statistic family."""
 
+import math
 from functools import cached_property
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.linalg import vector_norm
 
-# A variance below this share of the mean square is float32 round-off. float64 takes the same
-# share, so that both types agree on what is flat.
-ROUND_OFF = 1e-12
+# A deviation below this share of the root mean square is float32 round-off. float64 takes the
+# same share, so that both types agree on what is flat.
+ROUND_OFF = 1e-6
+# Norms and matrix products add in one running float32 sum, which drifts on longer runs.
+_MAX_RUN = 2**16
 
 
 class Weights(NamedTuple):
@@ -26,15 +30,18 @@ class Weights(NamedTuple):
 class Planes:
     """Planes of shape ``(..., channels, h, w)``, with the quantities that families share.
 
-    ``weights=None`` stands for uniform weights. A mean square up to ``floor`` counts as zero.
+    ``weights=None`` stands for uniform weights. A root mean square up to ``floor`` counts as zero.
     """
 
-    def __init__(self, values: Tensor, weights: Weights | None, floor: Tensor) -> None:
+    def __init__(
+        self, values: Tensor, weights: Weights | None, floor: Tensor, *, mean_free: bool = False
+    ) -> None:
         self.values = values
         self.weights = weights
         self.floor = floor
+        self.mean_free = mean_free
         # Turns a sum of products of `rooted` planes into a weighted mean.
-        self.unit = 1 / (values.shape[-2] * values.shape[-1]) if weights is None else 1.0
+        self.unit = 1 / math.prod(values.shape[-2:]) if weights is None else 1.0
 
     def average(self, values: Tensor) -> Tensor:
         if self.weights is None:
@@ -45,10 +52,15 @@ class Planes:
     def mean(self) -> Tensor:
         return self.average(self.values)
 
+    def center(self) -> "Planes":
+        return self if self.mean_free else self._centered
+
     @cached_property
-    def centered(self) -> "Planes":
-        floor = torch.addcmul(self.floor, self.mean.detach(), self.mean.detach(), value=ROUND_OFF)
-        return Planes(self.values - self.mean[..., None, None], self.weights, floor)
+    def _centered(self) -> "Planes":
+        floor = self.floor
+        if self.weights is not None:  # A region can be far brighter than its image.
+            floor = floor.add(self.mean.detach().abs(), alpha=ROUND_OFF)
+        return Planes(self.values - self.mean[..., None, None], self.weights, floor, mean_free=True)
 
     @cached_property
     def rooted(self) -> Tensor:
@@ -56,17 +68,35 @@ class Planes:
         return self.values if self.weights is None else self.values * self.weights.roots
 
     @cached_property
-    def power(self) -> Tensor:
-        """The mean square."""
-        power = sum_of_squares(self.rooted) * self.unit
-        return power * (power > self.floor)
+    def _raw_rms(self) -> Tensor:
+        return norm(self.rooted) * self.unit**0.5
+
+    @cached_property
+    def flat(self) -> Tensor:
+        """Whether a plane is nothing but round-off."""
+        return self._raw_rms <= self.floor
+
+    @cached_property
+    def rms(self) -> Tensor:
+        return self._raw_rms.masked_fill(self.flat, 0)
 
     @cached_property
     def inverse_rms(self) -> Tensor:
-        """One over the root mean square; 0, with a finite gradient, for a plane of round-off."""
-        return torch.where(self.power > 0, self.power, torch.inf).rsqrt()
+        """One over the root mean square; 0, with a finite gradient, for a flat plane."""
+        return self._raw_rms.masked_fill(self.flat, torch.inf).reciprocal()
 
 
-def sum_of_squares(planes: Tensor) -> Tensor:
-    # Row by row: this needs no squared copy, and stays accurate on large planes.
-    return torch.linalg.vector_norm(planes, dim=-1).square().sum(-1)
+def norm(planes: Tensor) -> Tensor:
+    """Return the root of each plane's sum of squares."""
+    if math.prod(planes.shape[-2:]) <= _MAX_RUN:
+        return vector_norm(planes, dim=(-2, -1))
+    return vector_norm(vector_norm(planes, dim=-1), dim=-1)
+
+
+def sum_products(first: Tensor, second: Tensor) -> Tensor:
+    """Multiply ``(..., a, h, w)`` by ``(..., b, h, w)`` and sum over samples: ``(..., a, b)``."""
+    first, second = first.flatten(-2), second.flatten(-2)
+    if first.shape[-1] <= _MAX_RUN:
+        return first @ second.mT
+    runs = zip(first.split(_MAX_RUN, -1), second.split(_MAX_RUN, -1), strict=True)
+    return torch.stack([left @ right.mT for left, right in runs]).sum(0)

@@ -1,8 +1,8 @@
-"""One cache, bounded in bytes, for constants that depend on an image's shape."""
+"""Caches: one, bounded in bytes, for constants that depend on a shape, and lazy properties."""
 
 import threading
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 import cachetools
 import torch
@@ -26,3 +26,16 @@ def shape_cache(function: Callable[Parameters, Result]) -> Callable[Parameters, 
     build = torch.inference_mode(False)(function)
     cached = cachetools.cached(constants, key=lambda *args: (function, *args), lock=_lock)(build)
     return cast(Callable[Parameters, Result], cached)
+
+
+class lazy(Generic[Result]):
+    """A property computed once. Python 3.11's ``cached_property`` locks out all other threads."""
+
+    def __init__(self, compute: Callable[[Any], Result]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: Any, owner: type) -> Result:
+        if instance is None:
+            return cast(Result, self)
+        value = vars(instance)[self._compute.__name__] = self._compute(instance)
+        return value

@@ -7,8 +7,8 @@ import torch
 
 Device: TypeAlias = str | torch.device
 
-# Past this, a batch's temporaries fall out of the CPU's cache.
-_CPU_BATCH_PIXELS = 12 * 128 * 128
+# Past this, a batch's temporaries outgrow the CPU's cache and the allocator's reuse.
+_CPU_BATCH_PIXELS = 20 * 128 * 128
 # Past this, a GPU is saturated and larger batches only cost memory.
 _GPU_BATCH_PIXELS = 1024 * 128 * 128
 # A generous bound on working memory, float64 and pooling included.

@@ -1,11 +1,11 @@
 """The named planes of each pyramid level, computed when first asked for."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
 import torch
 from torch import Tensor
 
+from sktexstats._utils.cache import lazy
 from sktexstats.pyramid._filters import level_shape
 from sktexstats.pyramid._spectrum import Spectrum
 
@@ -23,7 +23,7 @@ class Bands:
         # Too small to matter, and large enough for a finite gradient at zero.
         self.tiny = real.new_full((), torch.finfo(real.dtype).tiny ** 0.6)
 
-    @cached_property
+    @lazy
     def _polar(self) -> tuple[Tensor, Tensor]:
         energy = torch.addcmul(self.tiny, self.real, self.real).addcmul_(self.imag, self.imag)
         inverse = energy.rsqrt()
@@ -33,7 +33,7 @@ class Bands:
     def magnitude(self) -> Tensor:
         return self._polar[0]
 
-    @cached_property
+    @lazy
     def sine(self) -> Tensor:
         inverse = self._polar[1]
         return torch.mul(self.imag, inverse, out=None if inverse.requires_grad else inverse)
@@ -54,11 +54,11 @@ class Level:
         self._number = number
         self._known_bands = known_bands
 
-    @cached_property
+    @lazy
     def _bands(self) -> Bands:
         return self._known_bands or Bands(*self._spectrum.bands(self._number, self._number))
 
-    @cached_property
+    @lazy
     def _parents(self) -> Bands:
         return Bands(*self._spectrum.bands(self._number + 1, self._number))
 

@@ -1,12 +1,13 @@
 """Stacks of pyramid planes under a weighting: the input of every statistic family."""
 
 import math
-from functools import cached_property
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.linalg import vector_norm
+
+from sktexstats._utils.cache import lazy
 
 # A deviation below this share of the root mean square is float32 round-off. float64 takes the
 # same share, so that both types agree on what is flat.
@@ -48,39 +49,39 @@ class Planes:
             return values.mean((-2, -1))
         return (values * self.weights.values).sum((-2, -1))
 
-    @cached_property
+    @lazy
     def mean(self) -> Tensor:
         return self.average(self.values)
 
     def center(self) -> "Planes":
         return self if self.mean_free else self._centered
 
-    @cached_property
+    @lazy
     def _centered(self) -> "Planes":
         floor = self.floor
         if self.weights is not None:  # A region can be far brighter than its image.
             floor = floor.add(self.mean.detach().abs(), alpha=ROUND_OFF)
         return Planes(self.values - self.mean[..., None, None], self.weights, floor, mean_free=True)
 
-    @cached_property
+    @lazy
     def rooted(self) -> Tensor:
         """The planes times the root of their weights."""
         return self.values if self.weights is None else self.values * self.weights.roots
 
-    @cached_property
+    @lazy
     def _raw_rms(self) -> Tensor:
         return norm(self.rooted) * self.unit**0.5
 
-    @cached_property
+    @lazy
     def flat(self) -> Tensor:
         """Whether a plane is nothing but round-off."""
         return self._raw_rms <= self.floor
 
-    @cached_property
+    @lazy
     def rms(self) -> Tensor:
         return self._raw_rms.masked_fill(self.flat, 0)
 
-    @cached_property
+    @lazy
     def inverse_rms(self) -> Tensor:
         """One over the root mean square; 0, with a finite gradient, for a flat plane."""
         return self._raw_rms.masked_fill(self.flat, torch.inf).reciprocal()

@@ -1,0 +1,111 @@
+"""What the selectors share: checks, standardisation, the mask and the score."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from sktexstats._utils.checks import check_int, check_real
+
+from ._groups import Groups, encode_labels
+from ._score import retrieval_score
+
+FLOATS = [np.float64, np.float32]
+_BLOCK_VALUES = 2**20
+
+
+def rank_descending(importances: np.ndarray) -> np.ndarray:
+    """Rank along the last axis; the largest is 1, and ties go to the earlier column."""
+    return np.argsort(-importances, axis=-1, kind="stable").argsort(axis=-1) + 1
+
+
+def count_selected(n_features_to_select: float | None, n_features: int) -> int:
+    name = "n_features_to_select"
+    if n_features_to_select is None:
+        return max(n_features // 3, 1)
+    if not isinstance(n_features_to_select, Integral):
+        share = check_real(f"{name}, if no integer,", n_features_to_select, 0, 1, ends="(]")
+        return max(int(share * n_features + 1e-9), 1)
+    if check_int(name, n_features_to_select, 1) > n_features:
+        raise ValueError(f"{name}={n_features_to_select}, but X has {n_features} feature(s).")
+    return int(n_features_to_select)
+
+
+def _row_blocks(X: np.ndarray) -> list[slice]:
+    # Arithmetic is in float64, on blocks, so that a large table is never copied at that width.
+    step = max(_BLOCK_VALUES // X.shape[1], 1)
+    return [slice(start, start + step) for start in range(0, len(X), step)]
+
+
+def fit_standardization(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each column's mean and scale. They turn a constant column into exact zeros."""
+    constant = X.min(axis=0) == X.max(axis=0)
+    mean = np.where(constant, X[0], X.mean(axis=0, dtype=np.float64))
+    variance = sum(np.square(X[rows] - mean).sum(axis=0) for rows in _row_blocks(X)) / len(X)
+    return mean, np.where(variance > 0, np.sqrt(variance), 1)
+
+
+def standardize(X: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    standardized = np.empty(X.shape, np.float32)
+    for rows in _row_blocks(X):
+        standardized[rows] = (X[rows] - mean) / scale
+    return standardized
+
+
+class BaseStatSelector(SelectorMixin, BaseEstimator):
+    """A selector whose mask is the top of ``ranking_``."""
+
+    n_features_to_select: float | None
+    ranking_: np.ndarray
+
+    def _start_fit(self, X: Any, y: Any) -> tuple[np.ndarray, Groups]:
+        """Check the input, learn its standardisation, and return it standardised."""
+        if y is None:
+            encode_labels(y)
+        X, y = validate_data(self, X, y, dtype=FLOATS, ensure_min_samples=2)
+        groups = Groups(y)
+        count_selected(self.n_features_to_select, X.shape[1])
+        self.mean_, self.scale_ = fit_standardization(X)
+        return standardize(X, self.mean_, self.scale_), groups
+
+    def _check_input(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return validate_data(self, X, dtype=FLOATS, reset=False)
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.ranking_ <= count_selected(self.n_features_to_select, len(self.ranking_))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return `~sktexstats.retrieval_score` on the selected columns, standardised as in `fit`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            Best from images that `fit` has not seen.
+        y : array-like of shape (n_rows,)
+            Each row's source image.
+        sample_weight : array-like of shape (n_rows,), default=None
+            Weights of the queries.
+
+        Returns
+        -------
+        float
+        """
+        X, kept = self._check_input(X), self.get_support()
+        selected = (X[:, kept] - self.mean_[kept]) / self.scale_[kept]
+        return retrieval_score(selected, y, sample_weight=sample_weight)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        # An interrupted fit has set other attributes already.
+        return hasattr(self, "ranking_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

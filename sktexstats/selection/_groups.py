@@ -1,0 +1,66 @@
+"""The rows of a table, grouped by their source image."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import column_or_1d
+
+_WHAT_Y_IS = (
+    "y should give each row's source image, as extract_crop_statistics and make_crops return it"
+)
+
+
+def encode_labels(y: Any, name: str = "y") -> np.ndarray:
+    """Number labels of any type from 0, in their sorted order."""
+    if y is None:
+        raise ValueError(f"This requires y to be passed, but the target y is None. {_WHAT_Y_IS}.")
+    codes = pd.factorize(column_or_1d(y, input_name=name), sort=True)[0]
+    if (codes < 0).any():
+        raise ValueError(f"{name} contains NaN or None. {_WHAT_Y_IS}.")
+    return codes
+
+
+class Groups:
+    """Row numbers by group. There must be rows to pull together, and rows to push apart."""
+
+    def __init__(self, y: Any) -> None:
+        self.codes = encode_labels(y)
+        self.sizes = np.bincount(self.codes)
+        if len(self.sizes) < 2:
+            raise ValueError(f"y has only 1 class; at least two are needed. {_WHAT_Y_IS}.")
+        if self.sizes.max() < 2:
+            raise ValueError(f"No two rows have the same label in y. {_WHAT_Y_IS}.")
+        self.rows = np.argsort(self.codes, kind="stable")
+        self.starts = np.cumsum(self.sizes) - self.sizes
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def members(self, group: int) -> np.ndarray:
+        return self.rows[self.starts[group] : self.starts[group] + self.sizes[group]]
+
+    def means(self, X: np.ndarray) -> np.ndarray:
+        """Return the mean row of each group."""
+        return pd.DataFrame(X, copy=False).groupby(self.codes).mean().to_numpy(np.float64)
+
+    def draw(
+        self, groups: np.ndarray, count: int, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Draw ``count`` distinct rows from each group, or all that it has.
+
+        Returns the rows and a mask of those that exist, both of shape ``(*groups.shape, count)``.
+        """
+        sizes = self.sizes[groups]
+        offsets = np.broadcast_to(np.arange(count), (*groups.shape, count)).copy()
+        large = sizes > count
+        if large.any():
+            # Floyd's algorithm, which takes a time that does not grow with the group.
+            chosen = offsets[large]
+            for step in range(count):
+                last = sizes[large] - count + step
+                pick = rng.integers(last + 1)
+                chosen[:, step] = np.where((chosen[:, :step] == pick[:, None]).any(1), last, pick)
+            offsets[large] = chosen
+        exists = offsets < sizes[..., None]
+        return self.rows[self.starts[groups][..., None] + offsets * exists], exists

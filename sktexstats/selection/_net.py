@@ -1,0 +1,165 @@
+"""StatTexNet: the module, its batches, and training with skorch."""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from skorch import NeuralNet
+from skorch.callbacks import Callback
+from skorch.dataset import Dataset
+from torch import Tensor, nn
+
+from ._groups import Groups
+from ._loss import LiftedStructureLoss
+
+ROWS_PER_GROUP = 5
+
+
+class StatTexNet(nn.Module):
+    """Dropout on the inputs, then linear layers with ReLU between them.
+
+    All randomness comes from a private generator, so torch's global one is left alone.
+    """
+
+    def __init__(self, sizes: tuple[int, ...], dropout: float, seed: int) -> None:
+        super().__init__()
+        self.dropout = dropout
+        self.seed = seed
+        self.generator: torch.Generator | None = None
+        self.layers = nn.ModuleList()
+        generator = torch.Generator().manual_seed(seed)
+        for n_in, n_out in pairwise(sizes):
+            layer = nn.Linear(n_in, n_out, device="meta")
+            for name, parameter in list(layer.named_parameters()):
+                uniform = torch.rand(parameter.shape, generator=generator, dtype=torch.float32)
+                setattr(layer, name, nn.Parameter((2 * uniform - 1) / math.sqrt(n_in)))
+            self.layers.append(layer)
+
+    def forward(self, X: Tensor) -> Tensor:
+        if self.training and self.dropout:
+            X = self._drop(X)
+        *hidden, last = self.layers
+        for layer in hidden:
+            X = layer(X).relu()
+        return last(X)
+
+    def _drop(self, X: Tensor) -> Tensor:
+        if self.generator is None:
+            self.generator = torch.Generator(X.device).manual_seed(self.seed + 1)
+        # Drawing numbers is the slow part, so each 64-bit draw decides four inputs.
+        words = X.new_empty(math.ceil(X.numel() / 4), dtype=torch.int64)
+        draws = words.random_(-(2**63), None, generator=self.generator).view(torch.int16)
+        threshold = math.floor(self.dropout * 2**16) - 2**15
+        kept = torch.ge(draws[: X.numel()].view(X.shape), threshold, out=torch.empty_like(X))
+        return kept.mul_(X).div_(1 - self.dropout)
+
+
+class GroupBatches:
+    """An epoch of batches that visits every group, with up to five rows from each."""
+
+    def __init__(self, dataset: Dataset, batch_size: int, rng: np.random.Generator) -> None:
+        self.dataset = dataset
+        self.batch_size = batch_size
+        self.rng = rng
+
+    def __iter__(self) -> Iterator[tuple[Tensor, Tensor]]:
+        X, labels, groups = self.dataset.X, self.dataset.y, self.dataset.groups
+        shape = math.ceil(len(groups) / self.batch_size), self.batch_size
+        # Groups come round again to fill the last batch, or the only one.
+        order = self.rng.permutation(len(groups))[np.arange(math.prod(shape)) % len(groups)]
+        rows, exists = groups.draw(order.reshape(shape), ROWS_PER_GROUP, self.rng)
+        epoch = torch.from_numpy(rows[exists]).to(X.device, non_blocking=True)
+        for batch in epoch.split(exists.sum((1, 2)).tolist()):
+            yield X.index_select(0, batch), labels.index_select(0, batch)
+
+
+class GroupedRows(Dataset):
+    def __init__(self, X: np.ndarray, groups: Groups, device: torch.device) -> None:
+        labels = torch.from_numpy(groups.codes).to(device, torch.int32)
+        # joblib hands workers read-only arrays, which torch.from_numpy warns about.
+        super().__init__(torch.from_numpy(np.require(X, requirements="CW")).to(device), labels)
+        self.groups = groups
+
+
+class CosineDecay(Callback):
+    """Lower the learning rate to zero along half a cosine, step by step."""
+
+    def __init__(self, n_steps: int) -> None:
+        self.n_steps = n_steps
+
+    def initialize(self) -> "CosineDecay":
+        self.step_ = 0
+        return self
+
+    def on_batch_begin(self, net: NeuralNet, **kwargs: Any) -> None:
+        factor = (1 + math.cos(math.pi * self.step_ / self.n_steps)) / 2
+        net.optimizer_.param_groups[0]["lr"] = net.lr * factor
+        self.step_ += 1
+
+
+class Training(NamedTuple):
+    """The settings of one run."""
+
+    sizes: tuple[int, ...]
+    dropout: float
+    margin: float
+    normalize: bool
+    batch_size: int
+    n_epochs: int
+    learning_rate: float
+    cosine: bool
+    device: torch.device
+
+
+@torch.inference_mode(False)
+@torch.enable_grad()
+def train_net(X: np.ndarray, groups: Groups, settings: Training, seed: int) -> NeuralNet:
+    """Train on standardised float32 rows. The net that comes back holds nothing on a GPU."""
+    module = StatTexNet(settings.sizes, settings.dropout, seed)
+    # A constant column gets no gradient, and would keep its random weights.
+    module.layers[0].get_parameter("weight").detach()[:, ~X.any(axis=0)] = 0
+    n_steps = settings.n_epochs * math.ceil(len(groups) / settings.batch_size)
+    net = NeuralNet(
+        module,
+        LiftedStructureLoss(settings.margin, settings.normalize),
+        optimizer=torch.optim.Adam,
+        optimizer__fused=True,
+        lr=settings.learning_rate,
+        max_epochs=settings.n_epochs,
+        batch_size=settings.batch_size,
+        iterator_train=GroupBatches,
+        iterator_train__rng=np.random.default_rng(seed),
+        train_split=None,
+        callbacks=[CosineDecay(n_steps)] if settings.cosine else [],
+        callbacks__epoch_timer=None,
+        callbacks__train_loss=None,
+        callbacks__valid_loss=None,
+        callbacks__print_log=None,
+        verbose=0,
+        device=settings.device,
+    ).initialize()
+    # NeuralNet.fit would swallow Ctrl-C and return a half-trained net.
+    net.fit_loop(GroupedRows(X, groups, settings.device))
+
+    net.optimizer_.state.clear()
+    module.generator = None
+    module.zero_grad()
+    module.cpu().eval()
+    net.device = "cpu"
+    return net
+
+
+def loss_curve(net: NeuralNet) -> list[float]:
+    """Return the mean loss of each epoch."""
+    return [
+        math.fsum(batch["train_loss"] for batch in epoch["batches"]) / len(epoch["batches"])
+        for epoch in net.history
+    ]
+
+
+def apply_net(net: NeuralNet, X: np.ndarray) -> np.ndarray:
+    with torch.inference_mode():
+        return net.module_.eval()(torch.from_numpy(X.astype(np.float32))).numpy()

@@ -1,0 +1,137 @@
+"""How well rows retrieve their siblings."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_array, check_consistent_length
+
+from ._groups import Groups
+
+BLOCK_ROWS = 10_000
+# Larger groups are split between blocks in pieces of this size.
+_PIECE_ROWS = 100
+# The number of distances held at once.
+_CHUNK_DISTANCES = 2**20
+
+
+def retrieval_score(X: Any, y: Any, *, sample_weight: Any = None) -> float:
+    """Return the mean average precision at R (MAP@R) under Euclidean distance.
+
+    Each row is a query for the R other rows with its label. Its score is the mean, over the first
+    R results, of the precision at each hit, with 0 for a miss. A tie counts against the query, so
+    row order does not matter. A row with no sibling is a distractor but no query.
+
+    More than 10,000 rows are scored in blocks of about that size, so that time stays linear.
+    Images are dealt whole into blocks by a fixed shuffle; a label with over 100 rows is dealt in
+    pieces. The score falls as a set, or block, holds more images: compare sets of one size.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_rows, n_columns)
+        Used as it is: standardise raw statistics first.
+    y : array-like of shape (n_rows,)
+        Each row's source image.
+    sample_weight : array-like of shape (n_rows,), default=None
+        Weights of the queries.
+
+    Returns
+    -------
+    float
+        From 0 to 1; higher is better.
+
+    Examples
+    --------
+    >>> from sktexstats import retrieval_score
+    >>> retrieval_score([[0.0], [0.1], [5.0], [5.1]], ["a", "a", "b", "b"])
+    1.0
+    """
+    X = check_array(X, dtype=[np.float64, np.float32], input_name="X")
+    groups = Groups(y)
+    weights = np.ones(len(X)) if sample_weight is None else np.asarray(sample_weight, float)
+    check_consistent_length(X, groups.codes, weights)
+    precisions = np.empty(len(X))
+    for rows in _blocks(groups):
+        precisions[rows] = _average_precisions(X[rows], groups.codes[rows])
+    queries = ~np.isnan(precisions)
+    if weights.ndim != 1 or not ((weights >= 0).all() and 0 < weights[queries].sum() < math.inf):
+        raise ValueError("sample_weight must be finite, not negative, and not zero on all queries.")
+    return float(np.average(precisions[queries], weights=weights[queries]))
+
+
+def _blocks(groups: Groups) -> Iterator[np.ndarray]:
+    """Yield the rows of each block, with each group's rows adjacent."""
+    n_rows = len(groups.rows)
+    within_group = np.arange(n_rows) - np.repeat(groups.starts, groups.sizes)
+    pieces = np.cumsum(within_group % _PIECE_ROWS == 0) - 1
+    n_blocks = math.ceil(n_rows / BLOCK_ROWS)
+    blocks = np.random.default_rng(0).permutation(pieces[-1] + 1)[pieces] % n_blocks
+    for block in range(n_blocks):
+        yield groups.rows[blocks == block]
+
+
+def _average_precisions(X: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Score each row of a block whose groups are adjacent; NaN for a row with no sibling."""
+    points = torch.from_numpy(X - X.mean(axis=0, dtype=np.float64))
+    squares = points.square().sum(1)
+    _, starts, inverse, sizes = map(torch.from_numpy, np.unique_all(codes))
+    starts, sizes = starts[inverse, None], sizes[inverse, None]
+
+    precisions = []
+    for queries in torch.arange(len(points)).split(max(_CHUNK_DISTANCES // len(points), 1)):
+        # Squared distances, less each query's own squared length, which changes no order.
+        distances = torch.addmm(squares, points[queries], points.T, alpha=-2)
+        n_siblings = sizes[queries] - 1
+        steps = torch.arange(int(n_siblings.max()) + 1)
+        members = starts[queries] + steps.minimum(n_siblings)
+        is_sibling = (steps <= n_siblings) & (members != queries[:, None])
+        siblings = distances.gather(1, members).masked_fill(~is_sibling, math.inf).sort().values
+        strangers = distances.scatter_(1, members, math.inf).topk(len(steps), largest=False).values
+
+        round_off = 1e-13 * (siblings.abs() + 3 * squares[queries, None])
+        ranks = steps + 1 + torch.searchsorted(strangers, siblings + round_off, right=True)
+        hits = (ranks <= n_siblings) * (steps + 1.0).double() / ranks
+        precisions.append(hits.sum(1) / n_siblings[:, 0])
+    return torch.cat(precisions).numpy()
+
+
+def embedding_scorer(estimator: Any, X: Any, y: Any) -> float:
+    """Score a net's embedding by `retrieval_score`; pass it as ``scoring=``.
+
+    Parameters
+    ----------
+    estimator : fitted estimator
+        A `ContrastiveStatSelector`, a `ShapRanker` around one, or a Pipeline that ends in either.
+    X : array-like
+        The estimator's input.
+    y : array-like of shape (n_rows,)
+        Each row's source image.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from sklearn.model_selection import GridSearchCV
+    >>> from sktexstats import ContrastiveStatSelector, TextureKFold, embedding_scorer
+    >>> from sktexstats.datasets import make_planted_table
+    >>> X, y = make_planted_table(random_state=0)
+    >>> selector = ContrastiveStatSelector(max_epochs=50, random_state=0)
+    >>> grid = {"n_components": [1, 8]}
+    >>> search = GridSearchCV(selector, grid, cv=TextureKFold(2), scoring=embedding_scorer)
+    >>> search.fit(X, y).best_params_
+    {'n_components': 8}
+    """
+    while isinstance(estimator, Pipeline):
+        X = estimator[:-1].transform(X) if len(estimator) > 1 else X
+        estimator = estimator[-1]
+    if not hasattr(estimator, "embed"):
+        raise ValueError(
+            "embedding_scorer needs a ContrastiveStatSelector, or a Pipeline that ends in one; "
+            f"{type(estimator).__name__} has no embedding."
+        )
+    return retrieval_score(estimator.embed(X), y)

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import joblib
 import numpy as np
 
-from sktexstats._utils.checks import check_int
+from sktexstats._utils.checks import Shape, check_int
 from sktexstats._utils.parallel import Memory, run_tasks
 
 from ._sources import Source
@@ -73,11 +73,12 @@ def check_batch_size(batch_size: int | str) -> int | None:
 
 
 def batch_by_shape(
-    images: Iterable[np.ndarray], batch_size: int | None, batch_pixels: int
+    images: Iterable[np.ndarray], batch_size: int | None, batch_pixels: int, output_shape: Shape | None = None
 ) -> Iterator[tuple[list[int], np.ndarray]]:
     """Stack images of one shape and type, and yield each stack with its images' positions.
 
-    A stack has ``batch_size`` images or, if that is None, about ``batch_pixels`` pixels.
+    A stack has ``batch_size`` images or, if that is None, about ``batch_pixels`` pixels, in
+    its images or in their outputs.
     """
     waiting: dict[Any, dict[int, np.ndarray]] = {}
 
@@ -88,7 +89,8 @@ def batch_by_shape(
     for position, image in enumerate(images):
         key = image.shape, image.dtype
         waiting.setdefault(key, {})[position] = image
-        if len(waiting[key]) >= (batch_size or batch_pixels // image.size):
+        n_pixels = max(image.size, math.prod(output_shape or ()))
+        if len(waiting[key]) >= (batch_size or batch_pixels // n_pixels):
             yield release(key)
         elif len(waiting) > 16:  # Many different shapes would otherwise pile up.
             yield release(next(iter(waiting)))

@@ -147,7 +147,6 @@ class SteerablePyramid(torch.nn.Module):
 
         total = project(lowpass, bank.lowpass(self.n_scales + 1, 1))
         for level in range(self.n_scales, 0, -1):
-            first, *others = project(bands[level - 1].real, bank.bands(level, level)[0]).unbind(-3)
-            # Tensor.sum picks its order of addition by batch size, and its round-off with it.
-            total = add(total, sum(others, first))
+            oriented = project(bands[level - 1].real, bank.bands(level, level)[0])
+            total = add(total, oriented.sum(-3))
         return invert_half_spectrum(add(total, project(highpass, bank.highpass())), shape, shape)

@@ -1,0 +1,20 @@
+"""Built-in images, generators, folder loaders and fetchers."""
+
+from ._bsds import load_bsds500
+from ._fetch import fetch_bsds500, fetch_dtd, fetch_kth_tips2b
+from ._folder import load_image_folder
+from ._samples import load_sample_scene, load_sample_textures
+from ._synthetic import make_planted_table, make_scenes, make_textures
+
+__all__ = [
+    "fetch_bsds500",
+    "fetch_dtd",
+    "fetch_kth_tips2b",
+    "load_bsds500",
+    "load_image_folder",
+    "load_sample_scene",
+    "load_sample_textures",
+    "make_planted_table",
+    "make_scenes",
+    "make_textures",
+]

@@ -1,0 +1,67 @@
+"""Listing the images in a folder."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from sklearn.utils import Bunch
+
+# HEIC is listed so that a phone's photographs are reported as unreadable, not passed over.
+_SUFFIXES = frozenset(
+    ".avif .bmp .gif .heic .jfif .jp2 .jpe .jpeg .jpg .pbm .pfm .pgm .png .pnm .ppm .tga .tif "
+    ".tiff .webp".split()
+)
+_SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
+
+
+def load_image_folder(folder: str | os.PathLike[str]) -> Bunch:
+    """List the images in and below a folder, in sorted order, without reading them.
+
+    Images are known by their suffix, in any case. Hidden files and folders are left out.
+
+    Parameters
+    ----------
+    folder : str or path-like
+        Each folder directly inside it is a class. Images beside those folders take this
+        folder's own name as their class.
+
+    Returns
+    -------
+    Bunch
+        ``filenames``, an array of paths; ``target``, each image's class as an index into
+        ``target_names``.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from sktexstats.datasets import load_image_folder, load_sample_textures
+    >>> folder = Path(load_sample_textures().filenames[0]).parent
+    >>> [Path(name).name for name in load_image_folder(folder).filenames]
+    ['brick.png', 'camera.png', 'grass.png', 'gravel.png']
+    """
+    root = Path(folder).expanduser()
+    if not root.is_dir():
+        fault = NotADirectoryError if root.exists() else FileNotFoundError
+        raise fault(f"{root} is not a folder." if root.exists() else f"{root} does not exist.")
+    paths = list(_walk(root, ()))
+    if not paths:
+        raise ValueError(f"{root} holds no images ({', '.join(sorted(_SUFFIXES))}).")
+    own_name = root.resolve().name
+    classes = [own_name if path.parent == root else path.relative_to(root).parts[0] for path in paths]
+    target_names, target = np.unique(classes, return_inverse=True)
+    filenames = np.array([str(path) for path in paths], dtype=object)
+    return Bunch(filenames=filenames, target=target, target_names=target_names.tolist())
+
+
+def _walk(folder: Path, ancestors: tuple[Path, ...]) -> Iterator[Path]:
+    real = folder.resolve()
+    if real in ancestors:  # A link back up the tree.
+        return
+    for path in sorted(folder.iterdir(), key=lambda path: path.name):
+        if path.name.startswith(".") or path.name in _SYSTEM_FOLDERS:
+            continue
+        if path.is_dir():
+            yield from _walk(path, (*ancestors, real))
+        elif path.suffix.lower() in _SUFFIXES:
+            yield path

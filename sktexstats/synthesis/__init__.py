@@ -1,0 +1,6 @@
+"""Texture synthesis: by matching histograms, and by matching statistics."""
+
+from ._heeger_bergen import HeegerBergenSynthesizer
+from ._statistics import StatisticsSynthesizer, SynthesisResult
+
+__all__ = ["HeegerBergenSynthesizer", "StatisticsSynthesizer", "SynthesisResult"]

@@ -1,0 +1,72 @@
+"""What the synthesizers share: the estimator interface, output shapes and seeding."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from sktexstats._utils.checks import Shape, check_int
+from sktexstats.images._pixels import check_pixel_count
+from sktexstats.images._sources import Images, list_sources
+from sktexstats.statistics._transformer import ImageInputMixin
+
+
+class BaseSynthesizer(ImageInputMixin, TransformerMixin, BaseEstimator):
+    """A stateless transformer from images to images."""
+
+    output_shape: Any
+
+    def fit(self, X: Images, y: Any = None) -> Self:
+        """Check the parameters; nothing is learned.
+
+        Parameters
+        ----------
+        X : array, tensor, or sequence of arrays, Pillow images or paths
+            The images; see :ref:`images`.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+        """
+        self._check_parameters()
+        list_sources(X)
+        return self
+
+    def fit_transform(self, X: Images, y: Any = None) -> Any:
+        """Call `transform`."""
+        return self.transform(X)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Do nothing: the output is images, also in a Pipeline that is set to give DataFrames."""
+        return self
+
+    def _check_parameters(self) -> Any:
+        raise NotImplementedError
+
+    def _check_output_shape(self) -> Shape | None:
+        if self.output_shape is None:
+            return None
+        sides = np.ravel(self.output_shape).tolist()
+        if len(sides) not in (1, 2):
+            raise ValueError(
+                f"output_shape must be a side or (height, width); got {self.output_shape!r}."
+            )
+        height, width = (check_int("Each side of output_shape", sides[i], 1) for i in (0, -1))
+        check_pixel_count((height, width), "output_shape")
+        return height, width
+
+
+def image_rng(seed: int, image: np.ndarray) -> np.random.Generator:
+    """Seed from an image's content, so that neither its place nor its batch matters."""
+    # Rounding gives one picture one seed, whichever type it came in.
+    rounded = np.rint(image.astype(np.float32) * 4093) + 0
+    digest = hashlib.sha256(rounded.tobytes()).digest()
+    return np.random.default_rng([seed, int.from_bytes(digest[:8])])
+
+
+def gather_images(images: Sequence[np.ndarray]) -> np.ndarray | list[np.ndarray]:
+    return np.stack(images) if len({image.shape for image in images}) == 1 else list(images)

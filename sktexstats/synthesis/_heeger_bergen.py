@@ -1,0 +1,200 @@
+"""Heeger and Bergen's texture synthesis."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sktexstats._utils.checks import Seed, check_int, draw_seeds
+from sktexstats._utils.devices import Device, batch_pixels, resolve_device
+from sktexstats.images._sources import Images, Source, list_sources, read_ahead
+from sktexstats.images._streaming import batch_by_shape, check_batch_size, map_chunks
+from sktexstats.pyramid import PyramidCoefficients, SteerablePyramid
+from sktexstats.pyramid._pyramid import check_image_size
+
+from ._base import BaseSynthesizer, gather_images, image_rng
+from ._histograms import match_histograms, sorted_values
+from ._periodic import periodic_component
+
+
+class HeegerBergenSynthesizer(BaseSynthesizer):
+    """Synthesize textures that share only first-order statistics with their targets.
+
+    Starting from noise, each round matches the histogram of every plane of a real steerable
+    pyramid, and then that of the pixels. The output tiles. A grey output of the input's size has
+    exactly the input's pixels, rearranged. The target's own seam is removed before it is analysed.
+
+    An image's result depends on ``random_state`` and its content alone, not on its place in the
+    input, on ``batch_size`` or on ``n_jobs``.
+
+    Parameters
+    ----------
+    n_iter : int, default=6
+        Number of rounds.
+    n_scales : int, default=4
+        Number of pyramid levels. Both sides of an input need ``2 ** (n_scales + 2)`` pixels.
+    n_orientations : int, default=4
+        Number of bands a level.
+    output_shape : int or tuple of int, default=None
+        A side, or (height, width), of at least 8. None keeps each input's shape.
+    color : bool, default=False
+        Whether to synthesize RGB, as three independent principal components.
+    batch_size : int or "auto", default="auto"
+        Images synthesized at once.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the noise.
+    device : str or torch.device, default="auto"
+        ``"auto"`` is CUDA when there is one, else the CPU.
+    n_jobs : int, default=None
+        Number of joblib workers.
+    verbose : int, default=0
+        Show a progress bar if positive.
+
+    References
+    ----------
+    Heeger and Bergen (1995), "Pyramid-based texture analysis/synthesis".
+
+    Examples
+    --------
+    >>> from sktexstats import HeegerBergenSynthesizer
+    >>> from sktexstats.datasets import load_sample_textures
+    >>> synthesizer = HeegerBergenSynthesizer(output_shape=(100, 150), random_state=0)
+    >>> synthesizer.transform(load_sample_textures().images).shape
+    (3, 100, 150)
+    """
+
+    def __init__(
+        self,
+        *,
+        n_iter: int = 6,
+        n_scales: int = 4,
+        n_orientations: int = 4,
+        output_shape: Any = None,
+        color: bool = False,
+        batch_size: int | str = "auto",
+        random_state: Seed = None,
+        device: Device = "auto",
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_iter = n_iter
+        self.n_scales = n_scales
+        self.n_orientations = n_orientations
+        self.output_shape = output_shape
+        self.color = color
+        self.batch_size = batch_size
+        self.random_state = random_state
+        self.device = device
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def transform(self, X: Images) -> np.ndarray | list[np.ndarray]:
+        """Synthesize one texture for each image.
+
+        Parameters
+        ----------
+        X : array, tensor, or sequence of arrays, Pillow images or paths
+            The targets; see :ref:`images`.
+
+        Returns
+        -------
+        ndarray of shape (n_images, h, w) or (n_images, h, w, 3)
+            A list if the outputs differ in size.
+        """
+        self._check_parameters()
+        chunks = map_chunks(
+            partial(self._synthesize_chunk, *draw_seeds(self.random_state, 1)),
+            list_sources(X),
+            chunk_size=20 if resolve_device(self.device).type == "cpu" else 256,
+            description="Synthesizing",
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+        )
+        return gather_images([image for chunk in chunks for image in chunk])
+
+    def _check_parameters(self) -> SteerablePyramid:
+        """Return the pyramid that the parameters describe, if they are valid."""
+        check_int("n_iter", self.n_iter, 1)
+        check_batch_size(self.batch_size)
+        resolve_device(self.device)
+        pyramid = SteerablePyramid(self.n_scales, self.n_orientations, is_complex=False)
+        if (shape := self._check_output_shape()) is not None:
+            # A small output has no room for the coarse levels, and does without them.
+            room = check_int("Each side of output_shape", min(shape), 8).bit_length() - 3
+            pyramid.n_scales = min(pyramid.n_scales, room)
+        return pyramid
+
+    def _synthesize_chunk(self, seed: int, sources: Sequence[Source]) -> list[np.ndarray]:
+        pyramid, device = self._check_parameters(), resolve_device(self.device)
+        output_shape = self._check_output_shape()
+
+        def checked_images() -> Iterator[np.ndarray]:
+            for source, read in read_ahead(sources, color=self.color):
+                image = read()
+                check_image_size(image.shape[:2], self.n_scales, source.name)
+                yield image
+
+        results, n_pixels = {}, batch_pixels(device) // 2
+        for positions, batch in batch_by_shape(
+            checked_images(), check_batch_size(self.batch_size), n_pixels, output_shape
+        ):
+            shape = output_shape or (batch.shape[1], batch.shape[2])
+            spaces = [_ColorSpace(image) for image in batch]
+            targets = np.stack([space.components for space in spaces])
+            size = targets.shape[1], *shape
+            noise = np.stack([image_rng(seed, image).random(size) for image in batch])
+            # Ranking magnifies float32 round-off, which varies with the number of threads.
+            tensors = (torch.from_numpy(a).to(device, torch.float64) for a in (targets, noise))
+            textures = heeger_bergen(*tensors, pyramid=pyramid, n_iter=self.n_iter).cpu().numpy()
+            for position, space, texture in zip(positions, spaces, textures, strict=True):
+                results[position] = space.to_image(texture).astype(batch.dtype)
+        return [results[position] for position in range(len(sources))]
+
+
+@torch.inference_mode()
+def heeger_bergen(
+    targets: Tensor, noise: Tensor, *, pyramid: SteerablePyramid, n_iter: int
+) -> Tensor:
+    """Turn ``(..., H, W)`` noise into textures like the ``(..., h, w)`` targets."""
+    pixel_values = sorted_values(targets, noise.shape[-2] * noise.shape[-1])
+    target_planes = _flatten(pyramid(periodic_component(targets)))
+    textures = match_histograms(noise, pixel_values)
+    plane_values: list[Tensor] = []
+    for _ in range(n_iter):
+        planes = _flatten(pyramid(textures))
+        plane_values = plane_values or [
+            sorted_values(target, plane.shape[-2] * plane.shape[-1])
+            for target, plane in zip(target_planes, planes, strict=True)
+        ]
+        highpass, *bands, lowpass = map(match_histograms, planes, plane_values)
+        textures = pyramid.reconstruct(PyramidCoefficients(highpass, bands, lowpass))
+        textures = match_histograms(textures, pixel_values)
+    return textures
+
+
+def _flatten(coefficients: PyramidCoefficients) -> list[Tensor]:
+    return [coefficients.highpass, *coefficients.bands, coefficients.lowpass]
+
+
+class _ColorSpace:
+    """An image as ``(channels, h, w)`` components: itself if grey, else its principal ones."""
+
+    def __init__(self, image: np.ndarray) -> None:
+        self.components = image[None]
+        if image.ndim == 3:
+            colors = image.reshape(-1, 3).astype(np.float64)
+            self.mean, self.range = colors.mean(axis=0), (colors.min(axis=0), colors.max(axis=0))
+            colors -= self.mean
+            # einsum, since the round-off of BLAS depends on its number of threads.
+            self.axes = np.linalg.eigh(np.einsum("pa,pb->ab", colors, colors))[1]
+            components = np.einsum("pa,ac->cp", colors, self.axes, order="C")
+            self.components = components.reshape(3, *image.shape[:2])
+
+    def to_image(self, components: np.ndarray) -> np.ndarray:
+        if len(components) == 1:
+            return components[0]
+        colors = np.einsum("chw,ac->hwa", components, self.axes) + self.mean
+        return colors.clip(*self.range)

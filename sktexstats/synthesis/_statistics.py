@@ -1,0 +1,2 @@
+class StatisticsSynthesizer: pass
+class SynthesisResult: pass

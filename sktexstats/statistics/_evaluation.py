@@ -11,9 +11,10 @@ from sktexstats._utils.cache import shape_cache
 from sktexstats.pyramid._spectrum import Spectrum, padded_canvas
 
 from ._columns import Measure
+from ._kernels import norm
 from ._levels import FILTERED_PLANES, Level, iterate_levels
 from ._patches import Geometry, Layout, LevelLayout, cut_patches, whole_image_weights
-from ._planes import ROUND_OFF, Planes, norm
+from ._planes import ROUND_OFF, Planes
 from ._tables import Table
 
 

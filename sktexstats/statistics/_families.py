@@ -9,11 +9,10 @@ import math
 import torch
 from torch import Tensor
 
-from sktexstats._utils.cache import shape_cache
 from sktexstats._utils.checks import Shape
-from sktexstats.pyramid._spectrum import mirror_counts
 
-from ._planes import Planes, norm, sum_products
+from ._kernels import norm, sum_lagged_products, sum_products
+from ._planes import Planes
 
 
 def mean(planes: Planes) -> Tensor:
@@ -118,28 +117,5 @@ def _shifted_pair(plane: Tensor, shift: Shape, wrap: bool) -> tuple[Tensor, Tens
 
 def autocorrelation(planes: Planes, reach: int) -> Tensor:
     """Return circular autocorrelations, as channel × ``dy`` in 0…reach × ``dx`` in ±reach."""
-    height, width = planes.values.shape[-2:]
-    settings = reach, planes.values.dtype, planes.values.device
-    squares = torch.view_as_real(torch.fft.rfft2(planes.rooted)).flatten(-2).square()
-    # So few lags are wanted that two small products beat the inverse FFT.
-    by_row_lag = (_row_waves(height, *settings) @ squares).unflatten(-2, (reach + 1, 2))
-    sums = by_row_lag.flatten(-2) @ _column_waves(width, *settings)
-    scale = planes.inverse_rms.square() * (planes.unit / (height * width))
-    return (sums * scale[..., None, None]).flatten(-3)
-
-
-@shape_cache
-def _row_waves(height: int, reach: int, dtype: torch.dtype, device: torch.device) -> Tensor:
-    """Return the cosine and sine of each row lag, ``(2 * n_lags, fy)``."""
-    lags = torch.arange(reach + 1, dtype=torch.float64)
-    phases = torch.outer(lags, torch.arange(height)) * (2 * math.pi / height)
-    return torch.stack([phases.cos(), phases.sin()], dim=1).flatten(0, 1).to(device, dtype)
-
-
-@shape_cache
-def _column_waves(width: int, reach: int, dtype: torch.dtype, device: torch.device) -> Tensor:
-    """Return the factors that complete cos(a + b) = cos a cos b - sin a sin b, for each lag."""
-    frequencies = torch.arange(width // 2 + 1, dtype=torch.float64).repeat_interleave(2)
-    phases = torch.outer(frequencies, torch.arange(-reach, reach + 1)) * (2 * math.pi / width)
-    counts = mirror_counts(frequencies, width)[:, None]
-    return torch.cat([counts * phases.cos(), -counts * phases.sin()]).to(device, dtype)
+    scale = planes.inverse_rms.square() * planes.unit
+    return (sum_lagged_products(planes.rooted, reach) * scale[..., None, None]).flatten(-3)

@@ -2,48 +2,24 @@
 
 from collections.abc import Iterator
 
-import torch
 from torch import Tensor
 
 from sktexstats._utils.cache import lazy
 from sktexstats.pyramid._filters import level_shape
 from sktexstats.pyramid._spectrum import Spectrum
 
+from ._kernels import Bands
+
 
 # Linear filterings, which have no mean if the image has none and wraps.
 FILTERED_PLANES = ("highpass", "lowpass", "reconstructed", "real", "imag")
 
 
-class Bands:
-    """The complex bands of one level, as separate real planes, which are faster to work on."""
-
-    def __init__(self, real: Tensor, imag: Tensor) -> None:
-        self.real = real
-        self.imag = imag
-        # Too small to matter, and large enough for a finite gradient at zero.
-        self.tiny = real.new_full((), torch.finfo(real.dtype).tiny ** 0.6)
-
-    @lazy
-    def _polar(self) -> tuple[Tensor, Tensor]:
-        energy = torch.addcmul(self.tiny, self.real, self.real).addcmul_(self.imag, self.imag)
-        inverse = energy.rsqrt()
-        return torch.mul(energy, inverse, out=None if energy.requires_grad else energy), inverse
-
-    @property
-    def magnitude(self) -> Tensor:
-        return self._polar[0]
-
-    @lazy
-    def sine(self) -> Tensor:
-        inverse = self._polar[1]
-        return torch.mul(self.imag, inverse, out=None if inverse.requires_grad else inverse)
-
-
 class Level:
     """One level of the pyramid. Each public attribute is a stack of shape ``(n, C, h, w)``.
 
-    A *parent* is the next level's band on this level's grid, and a *doubled* parent has the same
-    magnitude and twice the phase.
+    A *parent* is the next level's band on this level's grid. The *doubled* planes are the
+    parents', with twice their phase.
     """
 
     def __init__(
@@ -98,21 +74,19 @@ class Level:
 
     @property
     def magnitude(self) -> Tensor:
-        return self._bands.magnitude
+        return self._bands.magnitude()
 
     @property
     def parent_magnitude(self) -> Tensor:
-        return self._parents.magnitude
+        return self._parents.magnitude()
 
     @property
     def doubled_real(self) -> Tensor:
-        parents = self._parents
-        return torch.addcmul(parents.magnitude, parents.sine, parents.imag, value=-2)
+        return self._parents.doubled_real()
 
     @property
     def doubled_imag(self) -> Tensor:
-        parents = self._parents
-        return torch.addcmul(parents.tiny, parents.sine, parents.real, value=2)
+        return self._parents.doubled_imag()
 
 
 def iterate_levels(images: Tensor, spectrum: Spectrum) -> Iterator[Level]:

@@ -20,7 +20,7 @@ from ._planes import Weights
 from ._regions import Window
 
 # Padding a stack by this many samples costs about as much as the calls for a further stack.
-_STACK_OVERHEAD = 20_000
+_STACK_OVERHEAD = 50_000
 
 
 class Geometry(NamedTuple):
@@ -109,11 +109,10 @@ def _downsample(
 def _lay_out(
     regions: list[tuple[int, int, Tensor]], grid: Shape, geometry: Geometry
 ) -> LevelLayout:
-    # A margin of zero weight keeps circular shifts from joining the two ends of a patch.
     shapes = [
         (
-            min(next_fast_len(weights.shape[0] + geometry.reach, real=True), grid[0]),
-            min(next_fast_len(weights.shape[1] + geometry.reach, real=True), grid[1]),
+            _padded_side(weights.shape[0], geometry.reach, grid[0]),
+            _padded_side(weights.shape[1], geometry.reach, grid[1]),
         )
         for _, _, weights in regions
     ]
@@ -131,25 +130,31 @@ def _lay_out(
     return LevelLayout(stacks, torch.tensor(order).argsort().to(geometry.device))
 
 
+def _padded_side(side: int, reach: int, limit: int) -> int:
+    # A margin of zero weight keeps circular shifts from joining the two ends of a patch.
+    return min(4 * next_fast_len(math.ceil((side + reach) / 4), real=True), limit)
+
+
 def _group_shapes(shapes: list[Shape], max_area: int) -> list[tuple[Shape, list[int]]]:
     """Put each shape, largest first, in the stack that it pads least, or in a new one."""
     groups: list[tuple[Shape, list[int]]] = []
-    open_groups: list[int] = []
+    used: list[int] = []
     for index in sorted(range(len(shapes)), key=lambda index: -math.prod(shapes[index])):
         height, width = shapes[index]
-        best, best_shape, least = None, (height, width), height * width + _STACK_OVERHEAD
-        for candidate in open_groups:
+        options = []
+        for candidate in range(max(len(groups) - 16, 0), len(groups)):
             shape, members = groups[candidate]
             grown = max(shape[0], height), max(shape[1], width)
             area = math.prod(grown) * (len(members) + 1)
-            added = area - math.prod(shape) * len(members)
-            if area <= max_area and added < least:
-                best, best_shape, least = candidate, grown, added
-        if best is None:
-            open_groups = [*open_groups[-15:], len(groups)]
-            groups.append((best_shape, [index]))
+            if area <= max_area and area - used[candidate] - height * width <= _STACK_OVERHEAD:
+                options.append((area - math.prod(shape) * len(members), candidate, grown))
+        if options:
+            _, best, grown = min(options)
+            groups[best] = grown, [*groups[best][1], index]
+            used[best] += height * width
         else:
-            groups[best] = best_shape, [*groups[best][1], index]
+            groups.append(((height, width), [index]))
+            used.append(height * width)
     return groups
 
 

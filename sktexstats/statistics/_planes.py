@@ -5,15 +5,14 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.linalg import vector_norm
 
 from sktexstats._utils.cache import lazy
+
+from ._kernels import norm
 
 # A deviation below this share of the root mean square is float32 round-off. float64 takes the
 # same share, so that both types agree on what is flat.
 ROUND_OFF = 1e-6
-# Norms and matrix products add in one running float32 sum, which drifts on longer runs.
-_MAX_RUN = 2**16
 
 
 class Weights(NamedTuple):
@@ -87,17 +86,3 @@ class Planes:
         return self._raw_rms.masked_fill(self.flat, torch.inf).reciprocal()
 
 
-def norm(planes: Tensor) -> Tensor:
-    """Return the root of each plane's sum of squares."""
-    if math.prod(planes.shape[-2:]) <= _MAX_RUN:
-        return vector_norm(planes, dim=(-2, -1))
-    return vector_norm(vector_norm(planes, dim=-1), dim=-1)
-
-
-def sum_products(first: Tensor, second: Tensor) -> Tensor:
-    """Multiply ``(..., a, h, w)`` by ``(..., b, h, w)`` and sum over samples: ``(..., a, b)``."""
-    first, second = first.flatten(-2), second.flatten(-2)
-    if first.shape[-1] <= _MAX_RUN:
-        return first @ second.mT
-    runs = zip(first.split(_MAX_RUN, -1), second.split(_MAX_RUN, -1), strict=True)
-    return torch.stack([left @ right.mT for left, right in runs]).sum(0)

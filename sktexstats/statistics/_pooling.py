@@ -122,7 +122,7 @@ class GazePooling(Pooling):
         dy, dx = np.indices(shape).reshape(2, -1) - np.array([[row], [column]])
         n_angles = round(4 * math.pi / scaling)
         rings = np.log(np.maximum(np.hypot(dy, dx) / radius, 1)) / (2 * math.asinh(scaling / 2))
-        angles = np.arctan2(dy, dx) * (n_angles / (2 * math.pi))
+        angles = np.arctan2(dy, dx) * (n_angles / (2 * math.pi)) - 0.25
 
         # Every pixel lies between two rings and two angles, so it has four windows.
         keys, weights = [], []
@@ -155,8 +155,9 @@ def _rise(position: np.ndarray) -> np.ndarray:
 
 
 def _two_nearest(coordinate: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    # As in Freeman and Simoncelli's windows, half of each step is a transition and half is flat.
     below = np.floor(coordinate).astype(np.int32)
-    rise = _rise(coordinate - below)
+    rise = _rise(2 * (coordinate - below))
     return [(below, 1 - rise), (below + 1, rise)]
 
 

@@ -187,7 +187,7 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, BaseEstimator
         check_image_size(pixels.shape, self.n_scales, source.name)
         tensor = torch.from_numpy(pixels.copy()).to(resolve_device(self.device))
         with torch.inference_mode():
-            return _check_finite(module(tensor, masks).cpu().numpy(), source.name)
+            return check_finite(module(tensor, masks).cpu().numpy(), source.name)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the output columns.
@@ -265,7 +265,7 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, BaseEstimator
                 )
             ]
         rows = {
-            usable[position].position: attempt(_check_finite, row, usable[position].name)
+            usable[position].position: attempt(check_finite, row, usable[position].name)
             for positions, values in batches
             for position, row in zip(positions, values.flatten(1).cpu().numpy(), strict=True)
         }
@@ -300,7 +300,7 @@ def _attempt(skipped: list[str] | None, function: Any, *arguments: Any) -> Any:
         return None
 
 
-def _check_finite(values: np.ndarray, name: str) -> np.ndarray:
+def check_finite(values: np.ndarray, name: str) -> np.ndarray:
     if not np.isfinite(values).all():
         raise ValueError(
             f"The statistics of {name} overflow {values.dtype}. Scale its pixels to about [0, 1]."

@@ -1,0 +1,83 @@
+"""Two measures of the gap between statistics: one to descend, and one to report."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+_SHRINKAGE = 0.1
+# Sets whose published units already make their columns comparable.
+_BALANCED_SETS = ("portilla_simoncelli", "herrera_esposito")
+
+
+def find_matched(target: Tensor, info: pd.DataFrame) -> Tensor:
+    """Return a mask of the target's values that synthesis should aim for."""
+    # These bound the pixels instead: a single pixel would decide their gradient.
+    extremes = info.index.isin(["pixel_min", "pixel_max"])
+    # A flat plane has no correlations. Their 0 is a placeholder, which nothing should imitate.
+    ratios = info["group"].str.contains("correlation|end_stop").to_numpy()
+    return ~(target.new_tensor(extremes).bool() | (target.new_tensor(ratios).bool() & (target == 0)))
+
+
+class WhitenedLoss:
+    """A squared distance that counts each statistic by how far noise on the target moves it.
+
+    Statistics of one family and band move together, so they are decorrelated as well. That
+    replaces tuned weights, and takes L-BFGS a third of the steps.
+
+    ``target`` has the shape ``(n_regions, n_columns)``, and ``probed`` one such entry for each
+    noisy copy of the target.
+    """
+
+    def __init__(self, target: Tensor, probed: Tensor, matched: Tensor, info: pd.DataFrame) -> None:
+        self.target = target
+        deviations = (probed - probed.mean(0)).transpose(0, 1).double()
+        spread = deviations.square().mean(1).sqrt()
+        # A statistic that noise leaves at round-off is constant by construction.
+        movable = matched & (spread > 1e-7 * target.abs())
+        scales = torch.where(movable, 1 / spread, 0)
+        deviations *= scales[:, None] / len(probed) ** 0.5
+
+        blocks = info.groupby(["group", "scale", "orientation"], dropna=False).ngroup().to_numpy()
+        ridge = _SHRINKAGE * torch.eye(len(probed), dtype=torch.float64, device=target.device)
+        for block in range(blocks.max() + 1):
+            # Woodbury's identity inverts a block's covariance through the few probes.
+            columns = torch.from_numpy(np.flatnonzero(blocks == block)).to(target.device)
+            part = deviations[..., columns]
+            lower = torch.linalg.cholesky_ex(part @ part.mT + ridge).L
+            deviations[..., columns] = torch.linalg.solve_triangular(lower, part, upper=False)
+        self._scales, self._directions = scales.to(target.dtype), deviations.to(target.dtype)
+        self._membership = target.new_tensor(np.eye(blocks.max() + 1)[blocks])
+
+    def __call__(self, values: Tensor) -> Tensor:
+        gaps = (values - self.target) * self._scales
+        shared = (self._directions * gaps[:, None]) @ self._membership
+        return gaps.square().sum() - shared.square().sum()
+
+
+def group_errors(values: np.ndarray, target: np.ndarray, groups: np.ndarray) -> pd.Series:
+    """Return each group's Euclidean error over its target's length, pooled over regions."""
+
+    def lengths(array: np.ndarray) -> pd.Series:
+        squares = np.square(array, dtype=np.float64).reshape(-1, len(groups)).sum(0)
+        return np.sqrt(pd.Series(squares).groupby(groups, sort=False).sum())
+
+    scale = lengths(target)
+    errors = lengths(values - target) / scale.where(scale > 0, 1)
+    return errors.rename("error").rename_axis("group")
+
+
+def relative_error(statistics: str, target: Tensor, matched: Tensor, info: pd.DataFrame) -> Callable[[Tensor], Tensor]:
+    """Return the function that gives the one number which ``tol`` bounds."""
+    weights = np.ones(len(info))
+    if statistics in _BALANCED_SETS:
+        weights[info.index == "highpass_variance"] = 100  # As in plenoptic's loss.
+    else:
+        squares = pd.Series(target.double().square().sum(0).cpu().numpy(), info.index)
+        lengths = np.sqrt(squares.groupby(info["group"]).transform("sum").to_numpy())
+        weights /= np.where(lengths > 1e-12, lengths, 1)
+    scales = target.new_tensor(weights) * matched
+    scales /= (target * scales).norm().item() or 1
+    return lambda values: ((values - target) * scales).norm()

@@ -36,6 +36,8 @@ class Source(NamedTuple):
 
 
 def as_source(item: Any, name: str = "The image", position: int = 0) -> Source:
+    if isinstance(item, Source):
+        return item._replace(position=position)
     if isinstance(item, str | os.PathLike):
         # A worker may have another working directory.
         return Source(Path(item).absolute(), os.fspath(item), position)

@@ -1,0 +1,18 @@
+"""Deciding whether two regions belong together: pairs, columns, observers and redundancy."""
+
+from ._columns import AbsoluteDifference, ColumnSelector
+from ._observers import LinearObserver, NetObserver
+from ._pairs import Pairs, make_scene_pairs, make_texture_pairs
+from ._redundancy import intrinsic_dimension, pair_angles
+
+__all__ = [
+    "AbsoluteDifference",
+    "ColumnSelector",
+    "LinearObserver",
+    "NetObserver",
+    "Pairs",
+    "intrinsic_dimension",
+    "make_scene_pairs",
+    "make_texture_pairs",
+    "pair_angles",
+]

@@ -1,0 +1,145 @@
+"""From a pair's statistics to the columns that an observer sees."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from sktexstats._utils.checks import as_names, check_choice
+from sktexstats.statistics import SteerableStatsTransformer
+
+PAIR_PREFIXES = ("first: ", "second: ")
+
+
+class AbsoluteDifference(TransformerMixin, BaseEstimator):
+    """Turn two regions' statistics, side by side in a row, into their absolute differences.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+        Number of columns seen in `fit`: twice the number of statistics.
+    feature_names_in_ : ndarray of str
+        Their names, if `fit` was given any.
+
+    Examples
+    --------
+    >>> from sktexstats.segmentation import AbsoluteDifference
+    >>> AbsoluteDifference().fit_transform([[1.0, 5.0, 3.0, 4.0]]).tolist()
+    [[2.0, 1.0]]
+    """
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the columns of ``X``, of shape (n_pairs, 2 * n_statistics); ``y`` is ignored."""
+        if validate_data(self, X).shape[1] % 2:
+            raise ValueError(
+                "X must hold one region's statistics and then the other's, as Pairs.X does, but "
+                f"has an odd number of columns: {self.n_features_in_} feature(s)."
+            )
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Return the differences, of shape (n_pairs, n_statistics)."""
+        check_is_fitted(self)
+        first, second = np.hsplit(
+            validate_data(self, X, dtype=[np.float64, np.float32], reset=False), 2
+        )
+        return np.abs(first - second)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the statistics' names, from ``input_features`` or else from `fit`."""
+        check_is_fitted(self)
+        if input_features is None:
+            numbered = [f"x{index}" for index in range(self.n_features_in_)]
+            input_features = getattr(self, "feature_names_in_", numbered)
+        first = input_features[: self.n_features_in_ // 2]
+        return np.array([name.removeprefix(PAIR_PREFIXES[0]) for name in first], dtype=object)
+
+
+class ColumnSelector(SelectorMixin, BaseEstimator):
+    """Keep statistics by their order or group, as a step that a search can vary.
+
+    A column is kept if it has one of the ``orders`` or is in one of the ``groups``, and is not
+    excluded. With neither, all are kept.
+
+    Parameters
+    ----------
+    orders : str or collection of str, default=None
+        Such as ``["pixel", "spectral"]``, or ``"pixel+spectral"``.
+    groups : str or collection of str, default=None
+        Such as ``"phase_correlation"``.
+    exclude : str or collection of str, default=None
+        Groups to leave out.
+    statistics : str or DataFrame, default="herrera_esposito"
+        What the columns are: a set's name or, for other than its default settings, the result of
+        ``get_feature_info()``. Columns are looked up by name if ``X`` has names.
+
+    Attributes
+    ----------
+    support_ : ndarray of shape (n_features,)
+        Which columns are kept.
+    n_features_in_ : int
+        Number of columns seen in `fit`.
+    feature_names_in_ : ndarray of str
+        Their names, if `fit` was given any.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sktexstats.segmentation import ColumnSelector
+    >>> ColumnSelector("pixel+spectral").fit_transform(np.zeros((2, 705))).shape
+    (2, 153)
+    """
+
+    def __init__(
+        self,
+        orders: Any = None,
+        *,
+        groups: Any = None,
+        exclude: Any = None,
+        statistics: str | pd.DataFrame = "herrera_esposito",
+    ) -> None:
+        self.orders = orders
+        self.groups = groups
+        self.exclude = exclude
+        self.statistics = statistics
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the columns to keep in ``X``, of shape (n_rows, n_statistics); ``y`` is ignored."""
+        validate_data(self, X)
+        info = self._describe_columns()
+
+        def named(parameter: str, field: str) -> np.ndarray:
+            value = getattr(self, parameter)
+            labels = [] if value is None else "+".join(as_names(value)).split("+")
+            known = info[field].unique().tolist()
+            chosen = [check_choice(parameter, label, known) for label in labels if label]
+            return info[field].isin(chosen).to_numpy()
+
+        everything = self.orders is None and self.groups is None
+        kept = everything | named("orders", "order") | named("groups", "group")
+        kept = kept & ~named("exclude", "group")
+        if not kept.any():
+            raise ValueError("The selection is empty: orders, groups and exclude leave no column.")
+        self.support_ = kept
+        return self
+
+    def _describe_columns(self) -> pd.DataFrame:
+        info = self.statistics
+        if not isinstance(info, pd.DataFrame):
+            info = SteerableStatsTransformer(info).get_feature_info()
+        advice = "Set statistics to the name of X's set, or to its get_feature_info()."
+        if not hasattr(self, "feature_names_in_"):
+            if len(info) != self.n_features_in_:
+                raise ValueError(f"X has {self.n_features_in_} columns, not {len(info)}. {advice}")
+            return info
+        for name in self.feature_names_in_:
+            if name not in info.index:
+                raise ValueError(f"X has the unknown column {name!r}. {advice}")
+        return info.loc[self.feature_names_in_]
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.support_

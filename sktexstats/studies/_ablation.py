@@ -1,0 +1,139 @@
+"""Synthesis with statistics left out."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+
+from sktexstats._utils.checks import Seed, as_names, check_int, draw_seeds
+from sktexstats._utils.devices import Device
+from sktexstats._utils.parallel import Memory, run_tasks
+from sktexstats.images._sources import Images, list_sources
+from sktexstats.statistics import SteerableStatsTransformer
+from sktexstats.synthesis import StatisticsSynthesizer, SynthesisResult
+from sktexstats.synthesis._errors import group_errors
+
+
+@dataclass(frozen=True, repr=False)
+class AblationResult:
+    """The result of `ablation_study`."""
+
+    errors: pd.DataFrame
+    """A row a texture and condition. Each group's relative error is measured on the full set,
+    whatever was matched, and ``overall`` is their root mean square. ``converged`` says whether the
+    matched statistics reached the synthesizer's tolerance."""
+    images: dict[str, dict[str, np.ndarray]]
+    """For each texture, its ``"original"`` and then its synthesis in each condition."""
+
+    def __repr__(self) -> str:
+        return f"AblationResult\n{self.errors['overall'].unstack(sort=False).round(3)}"
+
+
+def ablation_study(
+    images: Images,
+    *,
+    statistics: str = "brown",
+    groups: Any = None,
+    ranking: Any = None,
+    k: int = 20,
+    synthesizer: StatisticsSynthesizer | None = None,
+    random_state: Seed = None,
+    device: Device = "auto",
+    n_jobs: int | None = None,
+    memory: Memory = None,
+    verbose: int = 0,
+) -> AblationResult:
+    """Synthesize textures from all statistics, and from subsets (StatTexNet's Figure 6).
+
+    Every condition of a texture starts from the same white noise.
+
+    Parameters
+    ----------
+    images : dict, array, tensor, or sequence of arrays, Pillow images or paths
+        The textures; see :ref:`images`. A dict's keys name them.
+    statistics : str, default="brown"
+        The full set.
+    groups : str or collection of str, default=None
+        Groups to leave out, one at a time. None means each group, or none if ``ranking`` is given.
+    ranking : sequence of str or Series, default=None
+        Names from best to worst, or ranks indexed by name. Adds the best ``k`` and the worst ``k``.
+    k : int, default=20
+        Size of those two subsets.
+    synthesizer : StatisticsSynthesizer, default=None
+        Other settings, such as ``StatisticsSynthesizer(max_iter=200)``. The study sets its
+        statistics, selection and seed.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the noise.
+    device, n_jobs, memory, verbose
+        As in `~sktexstats.extract_crop_statistics`.
+
+    Returns
+    -------
+    AblationResult
+
+    Examples
+    --------
+    >>> from sktexstats.datasets import load_sample_textures
+    >>> from sktexstats.studies import ablation_study
+    >>> gravel = load_sample_textures().images[2, :64, :64]
+    >>> result = ablation_study({"gravel": gravel}, groups="end_stop", random_state=0)
+    >>> list(result.images["gravel"])
+    ['original', 'all', 'without end_stop']
+    """
+    template = StatisticsSynthesizer() if synthesizer is None else clone(synthesizer)
+    template.set_params(statistics=statistics, include=None, exclude=None, n_jobs=1, verbose=0)
+    template.set_params(random_state=draw_seeds(random_state, 1)[0])
+    if device != "auto":
+        template.set_params(device=device)
+    shared = ("statistics", "n_scales", "n_orientations", "neighborhood_width", "pooling", "device")
+    meter = SteerableStatsTransformer(**{name: getattr(template, name) for name in shared})
+
+    sources = list_sources(list(images.values()) if isinstance(images, Mapping) else images)
+    names = list(images) if isinstance(images, Mapping) else [source.name for source in sources]
+    targets = {str(name): source.read() for name, source in zip(names, sources, strict=True)}
+    unpooled = clone(meter).set_params(pooling=None).get_feature_info()
+    conditions = {
+        label: clone(template).set_params(**selection).fit(sources)
+        for label, selection in _selections(unpooled["group"], groups, ranking, k).items()
+    }
+    cells = [(name, label) for name in targets for label in conditions]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # The table has a column for it.
+        results: list[SynthesisResult] = run_tasks(
+            [partial(conditions[label].synthesize, targets[name]) for name, label in cells],
+            n_jobs=n_jobs,
+            verbose=verbose,
+            memory=memory,
+            description="Synthesizing",
+            unit="image",
+        )
+
+    pictures = {name: {"original": target} for name, target in targets.items()}
+    rows = []
+    for (name, label), result in zip(cells, results, strict=True):
+        pictures[name][label] = result.image
+        values, wanted = np.asarray(meter.fit_transform([result.image, targets[name]]))
+        errors = group_errors(values, wanted, unpooled["group"].to_numpy())
+        overall = np.sqrt(np.square(errors).mean())
+        rows.append({"overall": overall, **errors, "converged": result.converged})
+    index = pd.MultiIndex.from_tuples(cells, names=["texture", "condition"])
+    return AblationResult(pd.DataFrame(rows, index), pictures)
+
+
+def _selections(all_groups: pd.Series, groups: Any, ranking: Any, k: int) -> dict[str, Any]:
+    if groups is None:
+        groups = all_groups.unique() if ranking is None else []
+    selections: dict[str, Any] = {"all": {}}
+    selections |= {f"without {group}": {"exclude": group} for group in as_names(groups)}
+    if ranking is not None:
+        is_ranks = isinstance(ranking, pd.Series) and pd.api.types.is_numeric_dtype(ranking)
+        names = as_names(ranking.sort_values(kind="stable").index if is_ranks else ranking)
+        check_int("k", k, 1, len(names))
+        selections |= {f"best {k}": {"include": names[:k]}, f"worst {k}": {"include": names[-k:]}}
+    return selections

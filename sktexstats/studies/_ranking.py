@@ -1,0 +1,136 @@
+"""Ranking the statistics of a set of images, by weight and by Shapley value."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from sktexstats._utils.checks import Seed, check_int, draw_seeds
+from sktexstats._utils.devices import Device
+from sktexstats._utils.parallel import Memory
+from sktexstats.images._sources import Images
+from sktexstats.selection import ContrastiveStatSelector, ShapRanker
+from sktexstats.statistics import SteerableStatsTransformer, extract_crop_statistics
+from sktexstats.statistics._extraction import worker_transformer
+
+ORDERINGS = ("weight", "shapley")
+
+
+@dataclass(frozen=True, repr=False)
+class RankingResult:
+    """The result of `ranking_study`."""
+
+    ranking: pd.DataFrame
+    """A row a statistic, best Shapley rank first: its description; ``weight_rank`` and
+    ``shapley_rank``, averaged over the runs; their standard deviations, ``weight_rank_std`` and
+    ``shapley_rank_std``; and the importances, ``weight`` and ``shapley``."""
+    run_ranks: pd.DataFrame
+    """A row an ordering and run, and a column a statistic."""
+    X: pd.DataFrame
+    """The statistics of the crops."""
+    y: np.ndarray
+    """Each crop's index into the images."""
+    selector: ContrastiveStatSelector
+    """The fitted selector."""
+
+    @property
+    def group_ranks(self) -> pd.DataFrame:
+        """Each group's mean rank under both orderings, best Shapley rank first."""
+        ranks = self.ranking.groupby("group")[[f"{name}_rank" for name in ORDERINGS]].mean()
+        return ranks.sort_values("shapley_rank")
+
+    def __repr__(self) -> str:
+        return f"RankingResult for {len(np.unique(self.y))} images\n{self.group_ranks.round(1)}"
+
+
+def ranking_study(
+    images: Images,
+    *,
+    transformer: SteerableStatsTransformer | None = None,
+    selector: ContrastiveStatSelector | None = None,
+    n_runs: int = 10,
+    size: int = 128,
+    preprocess: Callable[[np.ndarray], np.ndarray] | None = None,
+    random_state: Seed = None,
+    device: Device = "auto",
+    n_jobs: int | None = None,
+    memory: Memory = None,
+    verbose: int = 0,
+) -> RankingResult:
+    """Rank statistics as StatTexNet does: five crops an image, a net, and two orderings.
+
+    Images that are too small or unreadable are skipped with a warning.
+
+    Parameters
+    ----------
+    images : array, tensor, or sequence of arrays, Pillow images or paths
+        One texture each; see :ref:`images`. Files are streamed.
+    transformer : SteerableStatsTransformer, default=None
+        None measures the ``"brown"`` set.
+    selector : ContrastiveStatSelector, default=None
+        The net's settings, such as ``ContrastiveStatSelector(dropout=0)``. The study sets its
+        runs, seed and workers.
+    n_runs : int, default=10
+        Number of nets whose ranks are averaged.
+    size : int, default=128
+        Side of a crop.
+    preprocess : callable, default=None
+        Applied to each image before it is cropped.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the flips and the nets.
+    device, n_jobs, memory, verbose
+        As in `~sktexstats.extract_crop_statistics`.
+
+    Returns
+    -------
+    RankingResult
+
+    Examples
+    --------
+    >>> from sktexstats.datasets import make_textures
+    >>> from sktexstats.studies import ranking_study
+    >>> result = ranking_study(make_textures(12, random_state=0), n_runs=1, random_state=0)
+    >>> result.ranking.shape, result.group_ranks.shape
+    ((150, 10), (9, 2))
+    """
+    crop_seed, net_seed = draw_seeds(random_state, 2)
+    shared: dict[str, Any] = {"n_jobs": n_jobs, "memory": memory, "verbose": verbose}
+    if not isinstance(selector, ContrastiveStatSelector | None):
+        raise ValueError(f"selector must be a ContrastiveStatSelector; got {selector!r}.")
+    net = ContrastiveStatSelector() if selector is None else clone(selector)
+    net.set_params(n_runs=check_int("n_runs", n_runs, 1), random_state=net_seed, **shared)
+    if device != "auto":
+        net.set_params(device=device)
+    net._check_settings(1, 2)  # A bad setting must fail before the images are measured.
+
+    worker = worker_transformer(transformer, device)
+    X, y = extract_crop_statistics(
+        images,
+        worker,
+        size=size,
+        on_small="skip",
+        on_error="skip",
+        preprocess=preprocess,
+        random_state=crop_seed,
+        **shared,
+    )
+    if y[0] == y[-1]:
+        raise ValueError("Ranking needs at least two usable images; there is one.")
+    net.fit(X, y)
+    ranker = ShapRanker(net, prefit=True, random_state=net_seed, n_jobs=n_jobs).fit(X, y)
+
+    fitted = dict(zip(ORDERINGS, (net, ranker), strict=True))
+    info = worker.fit(np.zeros((1, size, size))).get_feature_info()
+    ranking = info.assign(
+        **{f"{name}_rank": one.run_rankings_.mean(0) for name, one in fitted.items()},
+        **{f"{name}_rank_std": one.run_rankings_.std(0) for name, one in fitted.items()},
+        **{name: one.feature_importances_ for name, one in fitted.items()},
+    ).sort_values(["shapley_rank", "weight_rank"])
+    run_ranks = pd.concat(
+        {name: pd.DataFrame(one.run_rankings_, columns=info.index) for name, one in fitted.items()},
+        names=["ordering", "run"],
+    )
+    return RankingResult(ranking, run_ranks, X, y, net)

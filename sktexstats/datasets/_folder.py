@@ -9,8 +9,7 @@ from sklearn.utils import Bunch
 
 # HEIC is listed so that a phone's photographs are reported as unreadable, not passed over.
 _SUFFIXES = frozenset(
-    ".avif .bmp .gif .heic .jfif .jp2 .jpe .jpeg .jpg .pbm .pfm .pgm .png .pnm .ppm .tga .tif "
-    ".tiff .webp".split()
+    [".avif", ".bmp", ".gif", ".heic", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pbm", ".pfm", ".pgm", ".png", ".pnm", ".ppm", ".tga", ".tif", ".tiff", ".webp"]
 )
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
 
@@ -48,7 +47,9 @@ def load_image_folder(folder: str | os.PathLike[str]) -> Bunch:
     if not paths:
         raise ValueError(f"{root} holds no images ({', '.join(sorted(_SUFFIXES))}).")
     own_name = root.resolve().name
-    classes = [own_name if path.parent == root else path.relative_to(root).parts[0] for path in paths]
+    classes = [
+        own_name if path.parent == root else path.relative_to(root).parts[0] for path in paths
+    ]
     target_names, target = np.unique(classes, return_inverse=True)
     filenames = np.array([str(path) for path in paths], dtype=object)
     return Bunch(filenames=filenames, target=target, target_names=target_names.tolist())

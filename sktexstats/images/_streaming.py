@@ -73,7 +73,10 @@ def check_batch_size(batch_size: int | str) -> int | None:
 
 
 def batch_by_shape(
-    images: Iterable[np.ndarray], batch_size: int | None, batch_pixels: int, output_shape: Shape | None = None
+    images: Iterable[np.ndarray],
+    batch_size: int | None,
+    batch_pixels: int,
+    output_shape: Shape | None = None,
 ) -> Iterator[tuple[list[int], np.ndarray]]:
     """Stack images of one shape and type, and yield each stack with its images' positions.
 

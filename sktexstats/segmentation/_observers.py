@@ -13,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
+from threadpoolctl import threadpool_limits
 
 from sktexstats._utils.checks import Seed, check_int, check_real, draw_seeds
 
@@ -107,6 +108,14 @@ class LinearObserver(_Observer):
         """
         X, y = self._check_training(X, y)
         Cs = sorted(check_real("Each of Cs", C, 0, ends="()") for C in np.ravel(self.Cs).tolist())
+        # numpy's and scipy's BLAS threads take turns in L-BFGS, and each set starves the other.
+        with threadpool_limits(1, "blas"):
+            self.C_ = self._choose_penalty(X, y, groups, Cs)
+            self.pipeline_ = make_pipeline(StandardScaler(), _regression(self.C_)).fit(X, y)
+        self.coef_ = self.pipeline_[-1].coef_
+        return self
+
+    def _choose_penalty(self, X: np.ndarray, y: np.ndarray, groups: Any, Cs: list[float]) -> float:
         scores = np.zeros(len(Cs))
         for train, test in self._folds(X, y, groups) if len(Cs) > 1 else []:
             scaler = StandardScaler().fit(X[train])
@@ -118,10 +127,7 @@ class LinearObserver(_Observer):
                 hits = model.set_params(C=C).fit(seen, y[train]).predict(unseen) == y[test]
                 scores[index] += weights @ hits
         # Where nothing tells them apart, the middle one is the safest.
-        self.C_ = Cs[scores.argmax() if np.ptp(scores) else len(Cs) // 2]
-        self.pipeline_ = make_pipeline(StandardScaler(), _regression(self.C_)).fit(X, y)
-        self.coef_ = self.pipeline_[-1].coef_
-        return self
+        return Cs[scores.argmax() if np.ptp(scores) else len(Cs) // 2]
 
     def _folds(self, X: np.ndarray, y: np.ndarray, groups: Any) -> list[Any]:
         most = np.unique_counts(y).counts.min() if groups is None else len(np.unique(groups))

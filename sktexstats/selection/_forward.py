@@ -127,7 +127,9 @@ def _add_greedily(
     objective: NeighborObjective, candidates: list[int], count: int, verbose: int
 ) -> list[int]:
     chosen: list[int] = []
-    steps = trange(min(count, len(candidates)), desc="Selecting", unit="column", disable=not verbose)
+    steps = trange(
+        min(count, len(candidates)), desc="Selecting", unit="column", disable=not verbose
+    )
     for _ in steps:
         chosen.append(objective.best_addition(chosen, [c for c in candidates if c not in chosen]))
     return chosen

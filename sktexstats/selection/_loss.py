@@ -58,7 +58,9 @@ class _Lifted(torch.autograd.Function):
         points = points - points.mean(0)
         squares = points.square().sum(1, keepdim=True)
         ones = torch.ones_like(squares)
-        distances = torch.cat([-2 * points, squares, ones], 1) @ torch.cat([points, ones, squares], 1).T
+        distances = (
+            torch.cat([-2 * points, squares, ones], 1) @ torch.cat([points, ones, squares], 1).T
+        )
         inverse = distances.clamp_min_(_MIN_SQUARED_DISTANCE).rsqrt()
         distances *= inverse
 

@@ -266,7 +266,10 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
         else:
             names, values = self._sum_by_group(groups)
         if _explains_net(self):
-            base_values = [np.square(apply_net(net, 0 * self.mean_[None])).sum() for net in self.estimator_.nets_]
+            base_values = [
+                np.square(apply_net(net, 0 * self.mean_[None])).sum()
+                for net in self.estimator_.nets_
+            ]
             return shap.Explanation(values, np.array(base_values), feature_names=list(names))
         data = self._explained_rows if groups is None else None
         return shap.Explanation(values, self._base_values, data, feature_names=list(names))

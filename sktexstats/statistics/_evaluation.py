@@ -63,7 +63,10 @@ def evaluate(table: Table, images: Tensor, layout: Layout | None = None) -> Tens
 def _measure(step: _Step, planes: dict[str, Planes]) -> list[Tensor]:
     return [
         measure.family(
-            *(planes[name].center() if measure.centered else planes[name] for name in measure.planes),
+            *(
+                planes[name].center() if measure.centered else planes[name]
+                for name in measure.planes
+            ),
             *measure.options,
         )
         for measure in step.measures

@@ -73,7 +73,10 @@ def correlations(first: Planes, second: Planes) -> Tensor:
 
 def paired_products(first: Planes, second: Planes) -> Tensor:
     """Return the mean product of each channel with the same channel of another stack."""
-    return sum_products(first.rooted.unsqueeze(-3), second.rooted.unsqueeze(-3)).flatten(-3) * first.unit
+    return (
+        sum_products(first.rooted.unsqueeze(-3), second.rooted.unsqueeze(-3)).flatten(-3)
+        * first.unit
+    )
 
 
 def paired_correlations(first: Planes, second: Planes) -> Tensor:

@@ -59,7 +59,11 @@ def norm(planes: Tensor) -> Tensor:
 
 def sum_products(first: Tensor, second: Tensor) -> Tensor:
     """Multiply ``(..., a, h, w)`` by ``(..., b, h, w)`` and sum over samples: ``(..., a, b)``."""
-    left, right, shapes = _bare(first).flatten(-2), _bare(second).flatten(-2), (first.shape, second.shape)
+    left, right, shapes = (
+        _bare(first).flatten(-2),
+        _bare(second).flatten(-2),
+        (first.shape, second.shape),
+    )
     if left.shape[-1] <= _MAX_RUN:
         sums = left @ right.mT
     else:

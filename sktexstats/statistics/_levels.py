@@ -10,7 +10,6 @@ from sktexstats.pyramid._spectrum import Spectrum
 
 from ._kernels import Bands
 
-
 # Linear filterings, which have no mean if the image has none and wraps.
 FILTERED_PLANES = ("highpass", "lowpass", "reconstructed", "real", "imag")
 

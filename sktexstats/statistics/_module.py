@@ -70,7 +70,9 @@ class TextureStatistics(torch.nn.Module):
         super().__init__()
         self.pooling = check_pooling(pooling)
         self._settings = statistics, n_scales, n_orientations, neighborhood_width
-        self._selection = [None if names is None else as_names(names) for names in (include, exclude)]
+        self._selection = [
+            None if names is None else as_names(names) for names in (include, exclude)
+        ]
         self._table = self._find_table()
 
     def _find_table(self) -> Table:

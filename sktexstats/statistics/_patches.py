@@ -54,7 +54,10 @@ class Layout:
         weights = [torch.tensor(window.weights, dtype=geometry.dtype) for window in windows]
         self.levels = [
             _lay_out(
-                [_downsample(*pair, geometry, level) for pair in zip(windows, weights, strict=True)],
+                [
+                    _downsample(*pair, geometry, level)
+                    for pair in zip(windows, weights, strict=True)
+                ],
                 level_shape(geometry.shape, level),
                 geometry,
             )

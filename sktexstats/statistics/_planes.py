@@ -84,5 +84,3 @@ class Planes:
     def inverse_rms(self) -> Tensor:
         """One over the root mean square; 0, with a finite gradient, for a flat plane."""
         return self._raw_rms.masked_fill(self.flat, torch.inf).reciprocal()
-
-

@@ -57,7 +57,11 @@ class Runner:
     verbose: int
 
     def predict(
-        self, task: Task, models: Mapping[Any, tuple[Any, np.ndarray]], splits: Iterable[Split], title: str
+        self,
+        task: Task,
+        models: Mapping[Any, tuple[Any, np.ndarray]],
+        splits: Iterable[Split],
+        title: str,
     ) -> list[dict[Any, np.ndarray]]:
         """Fit each (observer, columns) on each split, and return its test predictions."""
         return run_tasks(

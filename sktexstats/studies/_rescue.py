@@ -33,7 +33,9 @@ def rescue_analysis(task: Task, runner: Runner, seed: int) -> dict[str, Any]:
     answers = cross_predict(task, ["spectral", "higher"], seed)
     spectral, higher = answers["spectral"] == task.y, answers["higher"] == task.y
     rescued = higher & ~spectral
-    (guessed,) = cross_predict(replace(task, y=rescued.astype(int)), ["spectral+higher"], seed + 1).values()
+    (guessed,) = cross_predict(
+        replace(task, y=rescued.astype(int)), ["spectral+higher"], seed + 1
+    ).values()
 
     counts = np.bincount(2 * guessed + rescued, minlength=4).reshape(2, 2)
     labels = ["not rescued", "rescued"]

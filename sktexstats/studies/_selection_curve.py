@@ -119,10 +119,16 @@ def _score_split(
 def _choose(
     X: np.ndarray, y: np.ndarray, sizes: list[int], methods: list[str], device: Device, seed: int
 ) -> Iterator[tuple[str, np.ndarray]]:
-    orders = {"anova": _by_f_value(X, y), "random": np.random.default_rng(seed).permutation(X.shape[1])}
+    orders = {
+        "anova": _by_f_value(X, y),
+        "random": np.random.default_rng(seed).permutation(X.shape[1]),
+    }
     if {"weight", "shapley"}.intersection(methods):
         ranker = ShapRanker(ContrastiveStatSelector(random_state=seed, device=device)).fit(X, y)
-        orders |= {"weight": ranker.estimator_.ranking_.argsort(), "shapley": ranker.ranking_.argsort()}
+        orders |= {
+            "weight": ranker.estimator_.ranking_.argsort(),
+            "shapley": ranker.ranking_.argsort(),
+        }
     for method in methods:
         for size in sizes:
             if method == "forward":  # Swaps make each size a set of its own.
@@ -185,9 +191,17 @@ def smallest_matching_set(
     check_real("share", share, 0, ends="()")
     names = pd.DataFrame(X).columns
     (seed,) = draw_seeds(random_state, 1)
-    sizes = [size for size in (*range(1, 11), 12, 15, 20, 25, 30, 40, 50, 75, 100) if size < len(names)]
+    sizes = [
+        size for size in (*range(1, 11), 12, 15, 20, 25, 30, 40, 50, 75, 100) if size < len(names)
+    ]
     curves = []
-    for size in tqdm([*sizes, len(names)], "Finding a small set", total=math.inf, unit="size", disable=not verbose):
+    for size in tqdm(
+        [*sizes, len(names)],
+        "Finding a small set",
+        total=math.inf,
+        unit="size",
+        disable=not verbose,
+    ):
         curve = selection_curve(
             X,
             y,

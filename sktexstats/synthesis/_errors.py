@@ -8,6 +8,9 @@ import torch
 from torch import Tensor
 
 _SHRINKAGE = 0.1
+_SHIFT_SHARE = 0.1
+# Gaps of more spreads than this grow only logarithmically, so that no outlier takes over.
+_KNEE = 50
 # Sets whose published units already make their columns comparable.
 _BALANCED_SETS = ("portilla_simoncelli", "herrera_esposito")
 
@@ -18,7 +21,9 @@ def find_matched(target: Tensor, info: pd.DataFrame) -> Tensor:
     extremes = info.index.isin(["pixel_min", "pixel_max"])
     # A flat plane has no correlations. Their 0 is a placeholder, which nothing should imitate.
     ratios = info["group"].str.contains("correlation|end_stop").to_numpy()
-    return ~(target.new_tensor(extremes).bool() | (target.new_tensor(ratios).bool() & (target == 0)))
+    return ~(
+        target.new_tensor(extremes).bool() | (target.new_tensor(ratios).bool() & (target == 0))
+    )
 
 
 class WhitenedLoss:
@@ -34,7 +39,10 @@ class WhitenedLoss:
     def __init__(self, target: Tensor, probed: Tensor, matched: Tensor, info: pd.DataFrame) -> None:
         self.target = target
         deviations = (probed - probed.mean(0)).transpose(0, 1).double()
-        spread = deviations.square().mean(1).sqrt()
+        # Where noise shifts a statistic far more than it scatters it, as it does the kurtosis of a
+        # nearly flat window, the scatter alone would give that statistic all the weight.
+        shift = (probed.mean(0) - target).double()
+        spread = (deviations.square().mean(1) + (_SHIFT_SHARE * shift).square()).sqrt()
         # A statistic that noise leaves at round-off is constant by construction.
         movable = matched & (spread > 1e-7 * target.abs())
         scales = torch.where(movable, 1 / spread, 0)
@@ -52,7 +60,7 @@ class WhitenedLoss:
         self._membership = target.new_tensor(np.eye(blocks.max() + 1)[blocks])
 
     def __call__(self, values: Tensor) -> Tensor:
-        gaps = (values - self.target) * self._scales
+        gaps = torch.asinh((values - self.target) * self._scales / _KNEE)
         shared = (self._directions * gaps[:, None]) @ self._membership
         return gaps.square().sum() - shared.square().sum()
 
@@ -69,7 +77,9 @@ def group_errors(values: np.ndarray, target: np.ndarray, groups: np.ndarray) -> 
     return errors.rename("error").rename_axis("group")
 
 
-def relative_error(statistics: str, target: Tensor, matched: Tensor, info: pd.DataFrame) -> Callable[[Tensor], Tensor]:
+def relative_error(
+    statistics: str, target: Tensor, matched: Tensor, info: pd.DataFrame
+) -> Callable[[Tensor], Tensor]:
     """Return the function that gives the one number which ``tol`` bounds."""
     weights = np.ones(len(info))
     if statistics in _BALANCED_SETS:
@@ -79,5 +89,6 @@ def relative_error(statistics: str, target: Tensor, matched: Tensor, info: pd.Da
         lengths = np.sqrt(squares.groupby(info["group"]).transform("sum").to_numpy())
         weights /= np.where(lengths > 1e-12, lengths, 1)
     scales = target.new_tensor(weights) * matched
-    scales /= (target * scales).norm().item() or 1
-    return lambda values: ((values - target) * scales).norm()
+    sizes = (target * scales).norm(dim=1, keepdim=True)
+    scales /= sizes.where(sizes > 0, 1)
+    return lambda values: ((values - target) * scales).norm(dim=1).median()

@@ -13,7 +13,9 @@ def sorted_values(planes: Tensor, count: int) -> Tensor:
     available = flat.shape[-1]
     if count == available:
         return ordered
-    return ordered[..., (2 * torch.arange(count, device=flat.device) + 1) * available // (2 * count)]
+    return ordered[
+        ..., (2 * torch.arange(count, device=flat.device) + 1) * available // (2 * count)
+    ]
 
 
 def match_histograms(planes: Tensor, targets: Tensor) -> Tensor:

@@ -28,7 +28,7 @@ from ._matching import Problem
 
 MAX_SYNTHESIS_PIXELS = 2048 * 2048
 # Small windows hold few samples for so many statistics, and cannot be matched as closely.
-_AUTO_STOPS = {"whole": (1000, 2e-3), "pooled": (100, 0.05)}
+_AUTO_STOPS = {"whole": (1000, 2e-3), "pooled": (100, 0.04)}
 
 
 @dataclass(frozen=True)
@@ -77,10 +77,10 @@ class StatisticsSynthesizer(BaseSynthesizer):
     max_iter : int or "auto", default="auto"
         Most steps to take. ``"auto"`` is 1,000, or 100 with pooling.
     tol : float or "auto", default="auto"
-        Stop at this relative error; ``"auto"`` is 0.002, or 0.05 with pooling. The error is the
+        Stop at this relative error; ``"auto"`` is 0.002, or 0.04 with pooling. The error is the
         Euclidean distance to the target's statistics over their length, as plenoptic measures
         it. In the two Brown sets, whose groups differ widely in size, each group is first scaled
-        to unit length. Stopping short of ``tol`` gives a ``ConvergenceWarning``.
+        to unit length. With pooling it is the median over the windows. Stopping short of ``tol`` gives a ``ConvergenceWarning``.
     n_scales, n_orientations, neighborhood_width
         As in `SteerableStatsTransformer`.
     random_state : int, RandomState, Generator or None, default=None
@@ -274,7 +274,9 @@ class StatisticsSynthesizer(BaseSynthesizer):
                     bar.total = bar.n
                     break
         by_group = group_errors(
-            step.values.cpu().numpy(), problem.values.cpu().numpy(), problem.info["group"].to_numpy()
+            step.values.cpu().numpy(),
+            problem.values.cpu().numpy(),
+            problem.info["group"].to_numpy(),
         )
         return SynthesisResult(
             image=step.image.cpu().numpy(),

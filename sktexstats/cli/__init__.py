@@ -1,0 +1,5 @@
+"""The ``sktexstats`` command: argument parsing and file output."""
+
+from ._main import main
+
+__all__ = ["main"]

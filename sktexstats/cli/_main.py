@@ -1,0 +1,31 @@
+"""Running a command, and turning its faults into messages."""
+
+import importlib
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from ._parser import build_parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command line, and return its exit status."""
+    options = build_parser().parse_args(arguments)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            # Imported now, so that --help need not wait for torch.
+            importlib.import_module(f"{__package__}._{options.command}").run(options)
+    except KeyboardInterrupt:
+        advice = "" if options.command == "synthesize" else " Run the same command to go on."
+        print(f"\nsktexstats: interrupted.{advice}", file=sys.stderr)
+        return 130
+    except (ValueError, OSError, MemoryError) as error:
+        print(f"sktexstats: error: {error}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _show_warning(message: Any, *_: Any, **__: Any) -> None:
+    print(f"sktexstats: warning: {message}", file=sys.stderr)

@@ -1,0 +1,80 @@
+"""``sktexstats rank``."""
+
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sktexstats import plotting
+from sktexstats.datasets import make_textures
+from sktexstats.selection import ContrastiveStatSelector
+from sktexstats.studies import RankingResult, ranking_study, smallest_matching_set
+
+from ._options import execution, list_images, make_transformer
+from ._output import check_writable, resumable, write_figure, write_table
+
+_FILES = ["ranking.csv", "ranking.png", "smallest_set.csv"]
+_N_BUILT_IN = 120
+_N_SHOWN = 10
+_MIN_IMAGES_TO_SPLIT = 4
+
+
+def run(options: Namespace) -> None:
+    table_file, figure_file, set_file = (options.output / name for name in _FILES)
+    images: Any = options.folder and list_images(options.folder, options.output, _FILES)
+    check_writable(table_file, figure_file, set_file)
+    if options.folder is None:
+        print(f"No folder given: using {_N_BUILT_IN} built-in textures.")
+        images = make_textures(_N_BUILT_IN, size=2 * options.size, random_state=options.seed)
+
+    with resumable(table_file) as store:
+        shared = {"random_state": options.seed, **execution(options, store)}
+        result = ranking_study(
+            images,
+            transformer=make_transformer(options),
+            selector=ContrastiveStatSelector(dropout=options.dropout),
+            n_runs=options.runs,
+            size=options.size,
+            **shared,
+        )
+        write_table(result.ranking, table_file)
+        figure, axes = plotting.make_figure(1, 2, size=(12, 4.2))
+        for ax, ordering in zip(axes, ("weight", "shapley"), strict=True):
+            plotting.plot_group_ranks(result.ranking, ordering, ax=ax)
+        write_figure(figure, figure_file)
+        _print_ranking(result, len(images))
+
+        names = []
+        if len(np.unique(result.y)) >= _MIN_IMAGES_TO_SPLIT:
+            smallest = smallest_matching_set(result.X, result.y, **shared)
+            names = smallest.names
+            print(
+                f"\nSmallest set that matches all {result.X.shape[1]} on held-out images: "
+                f"{len(names)} statistics (MAP@R {smallest.score:.3f} against "
+                f"{smallest.full_score:.3f})",
+                *names,
+                sep="\n  ",
+            )
+        else:
+            print(f"\nFinding the smallest set takes at least {_MIN_IMAGES_TO_SPLIT} images.")
+        write_table(result.ranking.loc[names, ["group", "order"]], set_file)
+    print(f"\nWrote {', '.join(_FILES)} in {options.output}")
+
+
+def _print_ranking(result: RankingResult, n_images: int) -> None:
+    print(
+        f"\nRanked {len(result.ranking)} statistics on {len(np.unique(result.y))} of {n_images} images."
+    )
+    for title, rows in (("Best", slice(_N_SHOWN)), ("Worst", slice(-_N_SHOWN, None))):
+        columns = []
+        for heading, column in (("weight", "weight_rank"), ("Shapley value", "shapley_rank")):
+            ranks: pd.Series = result.ranking[column].sort_values(kind="stable")[rows]
+            lines = [f"{rank:6.1f}  {name}" for name, rank in ranks.items()]
+            columns.append([f"{title} by {heading}", *lines])
+        width = max(map(len, columns[0])) + 3
+        print(
+            "", *(left.ljust(width) + right for left, right in zip(*columns, strict=True)), sep="\n"
+        )
+    ranks = result.group_ranks.set_axis(["weight", "Shapley"], axis=1).rename_axis(None)
+    print("\nMean rank of each group (1 is best)", ranks.round(1).to_string(), sep="\n")

@@ -1,0 +1,32 @@
+"""Figures from results. Each function takes ``ax=`` and returns it."""
+
+from ._images import plot_ablation, plot_pyramid, plot_syntheses
+from ._rankings import plot_group_ranks, plot_rank_intervals, plot_selection_curve
+from ._segmentation import (
+    plot_accuracy,
+    plot_angles,
+    plot_confusion,
+    plot_example_pairs,
+    plot_families,
+)
+from ._style import GROUP_COLORS, make_figure
+from ._training import plot_correlation_map, plot_embedding, plot_loss_curve
+
+__all__ = [
+    "GROUP_COLORS",
+    "make_figure",
+    "plot_ablation",
+    "plot_accuracy",
+    "plot_angles",
+    "plot_confusion",
+    "plot_correlation_map",
+    "plot_embedding",
+    "plot_example_pairs",
+    "plot_families",
+    "plot_group_ranks",
+    "plot_loss_curve",
+    "plot_pyramid",
+    "plot_rank_intervals",
+    "plot_selection_curve",
+    "plot_syntheses",
+]

@@ -63,9 +63,8 @@ def run(options: Namespace) -> None:
 
 
 def _print_ranking(result: RankingResult, n_images: int) -> None:
-    print(
-        f"\nRanked {len(result.ranking)} statistics on {len(np.unique(result.y))} of {n_images} images."
-    )
+    n_used = len(np.unique(result.y))
+    print(f"\nRanked {len(result.ranking)} statistics on {n_used} of {n_images} images.")
     for title, rows in (("Best", slice(_N_SHOWN)), ("Worst", slice(-_N_SHOWN, None))):
         columns = []
         for heading, column in (("weight", "weight_rank"), ("Shapley value", "shapley_rank")):

@@ -9,7 +9,8 @@ from sklearn.utils import Bunch
 
 # HEIC is listed so that a phone's photographs are reported as unreadable, not passed over.
 _SUFFIXES = frozenset(
-    [".avif", ".bmp", ".gif", ".heic", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pbm", ".pfm", ".pgm", ".png", ".pnm", ".ppm", ".tga", ".tif", ".tiff", ".webp"]
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".jp2", ".png", ".tif", ".tiff", ".bmp", ".gif", ".tga"}
+    | {".webp", ".avif", ".heic", ".pbm", ".pgm", ".ppm", ".pnm", ".pfm"}
 )
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
 

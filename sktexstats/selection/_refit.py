@@ -31,9 +31,8 @@ def fewest_within_one_se(cv_results: Mapping[str, Any], *, metric: str = "score"
     >>> from sktexstats.datasets import make_planted_table
     >>> X, y = make_planted_table(n_informative=4, random_state=0)
     >>> grid = {"n_features_to_select": [1, 4, 12]}
-    >>> search = GridSearchCV(
-    ...     ForwardStatSelector(random_state=0), grid, cv=TextureKFold(3), refit=fewest_within_one_se
-    ... )
+    >>> selector = ForwardStatSelector(random_state=0)
+    >>> search = GridSearchCV(selector, grid, cv=TextureKFold(3), refit=fewest_within_one_se)
     >>> search.fit(X, y).best_params_
     {'n_features_to_select': 4}
     """

@@ -217,7 +217,7 @@ def _families(task: Task, runner: Runner, splits: list[Split]) -> pd.DataFrame:
 
 def _matched_dimensions(task: Task, runner: Runner, splits: list[Split]) -> pd.DataFrame:
     reduced = ("spectral", "higher")
-    # Only a count is taken from all the pairs, without their labels; components are fitted by split.
+    # Only this count comes from all the pairs. The components are fitted within each split.
     count = min(intrinsic_dimension(task.X[:, task.columns(order)]) for order in reduced)
     count = min(count, *(len(train) - 1 for train, _ in splits))
     reducer = make_pipeline(StandardScaler(), PCA(count, svd_solver="covariance_eigh"))

@@ -80,7 +80,8 @@ class StatisticsSynthesizer(BaseSynthesizer):
         Stop at this relative error; ``"auto"`` is 0.002, or 0.04 with pooling. The error is the
         Euclidean distance to the target's statistics over their length, as plenoptic measures
         it. In the two Brown sets, whose groups differ widely in size, each group is first scaled
-        to unit length. With pooling it is the median over the windows. Stopping short of ``tol`` gives a ``ConvergenceWarning``.
+        to unit length. With pooling it is the median over the windows. Stopping short
+        of ``tol`` gives a ``ConvergenceWarning``.
     n_scales, n_orientations, neighborhood_width
         As in `SteerableStatsTransformer`.
     random_state : int, RandomState, Generator or None, default=None

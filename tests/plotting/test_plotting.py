@@ -1,0 +1,47 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from matplotlib.colors import to_rgb
+
+from sktexstats import SteerableStatsTransformer, plotting
+from sktexstats.pyramid import SteerablePyramid
+
+
+def test_each_group_has_its_own_colour_and_its_mean(statistics):
+    info = SteerableStatsTransformer(statistics).get_feature_info()
+    info["shapley_rank"] = np.random.default_rng(0).permutation(len(info)) + 1
+    _, ax = plotting.make_figure(size=(6, 4))
+    assert plotting.plot_group_ranks(info, ax=ax) is ax
+    means = info.groupby("group")["shapley_rank"].mean().sort_values()
+    assert [bar.get_width() for bar in ax.patches] == pytest.approx(means.tolist())
+    colors = [bar.get_facecolor()[:3] for bar in ax.patches]
+    assert colors == [to_rgb(plotting.GROUP_COLORS[group]) for group in means.index]
+    assert len(set(colors)) == len(colors)
+
+
+def test_correlation_map_clusters_related_columns():
+    a, b = np.random.default_rng(0).normal(size=(2, 200))
+    X = np.column_stack([a, b, np.exp(a), 0 * a, b**3])
+    shown = plotting.plot_correlation_map(X, ["pixel"] * 5).images[0].get_array()
+    assert np.isclose(np.diag(shown, 1), 1).sum() == 2
+
+
+def test_embedding_shows_each_chosen_image_once():
+    y = np.arange(30).repeat(5)
+    ax = plotting.plot_embedding(np.random.default_rng(0).normal(size=(150, 4)), y, n_images=12)
+    assert [len(points.get_offsets()) for points in ax.collections] == [5] * 12
+
+
+def test_image_grids(photos):
+    assert len(plotting.plot_pyramid(SteerablePyramid(3)(torch.tensor(photos[0]))).images) == 14
+    ax = plotting.plot_syntheses(photos[:2], photos[1:], titles=["$a^$", "b"])
+    ax.figure.canvas.draw()
+    assert len(ax.images) == 4
+    with pytest.raises(ValueError, match="3 originals but 1"):
+        plotting.plot_syntheses(photos, photos[:1])
+
+
+def test_accuracy_is_labelled_in_percent():
+    table = pd.DataFrame({"statistics": ["a+b", "a+b", "c"], "accuracy": [0.7, 0.8, 0.9]})
+    assert [text.get_text() for text in plotting.plot_accuracy(table).texts] == ["75.0", "90.0"]

@@ -1,0 +1,73 @@
+"""Each estimator on a GPU, against its CPU result."""
+
+import os
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import sktexstats as sk
+from sktexstats.datasets import make_planted_table
+
+pytestmark = pytest.mark.cuda
+
+
+@pytest.mark.parametrize("pooling", [None, sk.GridPooling(64), sk.GazePooling((60, 60))])
+def test_statistics(photos, statistics, pooling):
+    images = photos[:, :131, :160]
+    cpu, gpu = (
+        sk.SteerableStatsTransformer(statistics, pooling=pooling, device=device).fit_transform(
+            images
+        )
+        for device in ("cpu", "cuda")
+    )
+    assert_allclose(gpu, cpu, rtol=1e-4, atol=2e-8 if statistics == "brown" else 1e-4)
+
+
+def test_regions(photos, statistics):
+    labels = np.indices((512, 512))[1] // 200
+    cpu, gpu = (
+        sk.SteerableStatsTransformer(statistics, device=device).transform_regions(photos[0], labels)
+        for device in ("cpu", "cuda")
+    )
+    assert_allclose(gpu, cpu, rtol=1e-4, atol=2e-8 if statistics == "brown" else 1e-4)
+
+
+@pytest.mark.parametrize(
+    "kind", [sk.ContrastiveStatSelector, sk.ShapRanker, sk.ForwardStatSelector]
+)
+def test_selectors_agree_and_load_without_a_gpu(kind):
+    X, y = make_planted_table(200, random_state=0)
+    cpu, gpu = (
+        kind(n_features_to_select=5, random_state=0, device=device).fit(X, y)
+        for device in ("cpu", "cuda")
+    )
+    assert_array_equal(gpu.get_support(), cpu.get_support())
+    code = "import pickle, sys; s, X, y = pickle.load(sys.stdin.buffer); print(s.score(X, y))"
+    score = subprocess.check_output(
+        [sys.executable, "-c", code],
+        input=pickle.dumps((gpu, X, y)),
+        env={**os.environ, "CUDA_VISIBLE_DEVICES": ""},
+    )
+    assert float(score) == pytest.approx(cpu.score(X, y))
+
+
+def test_heeger_bergen(photos):
+    cpu, gpu = (
+        sk.HeegerBergenSynthesizer(random_state=0, device=device).transform(photos[:, :256, :256])
+        for device in ("cpu", "cuda")
+    )
+    assert_array_equal(np.sort(gpu, None), np.sort(cpu, None))
+    cpu, gpu = (sk.SteerableStatsTransformer().transform(images)[:, :20] for images in (cpu, gpu))
+    assert_allclose(gpu, cpu, rtol=0.1)
+
+
+def test_synthesis(photos):
+    target = photos[2, :256, :256]
+    result = sk.StatisticsSynthesizer(random_state=0, device="cuda").synthesize(target)
+    meter = sk.SteerableStatsTransformer("portilla_simoncelli", device="cpu")
+    found, wanted = np.delete(meter.transform([result.image, target]), [4, 5], axis=1)
+    assert np.linalg.norm(found - wanted) < 0.0021 * np.linalg.norm(wanted)

@@ -25,7 +25,7 @@ def make_textures(
     """Generate distinct grey textures with edges, junctions and other higher-order structure.
 
     The kinds take turns. Each texture draws its own scale, direction, density, polarity,
-    brightness and contrast.
+    contrast, and lighting that is a little uneven, as a photograph's is.
 
     Parameters
     ----------
@@ -60,11 +60,13 @@ def make_textures(
     labels = [cycle[index % len(cycle)] for index in range(count)]
     rng = make_rng(random_state)
     images = np.empty((count, size, size), np.float32)
+    position = np.indices((size, size)) / size - 0.5
     for image, kind in zip(images, labels, strict=True):
         pattern = PATTERNS[kind](rng, size)
         pattern = (pattern - pattern.mean()) / (pattern.std() + 1e-6) * rng.choice([-1, 1])
         pattern = pattern + rng.uniform(0.02, 0.12) * rng.normal(size=pattern.shape)
-        image[:] = expit(rng.uniform(0.5, 1.1) * pattern + rng.uniform(-0.4, 0.4))
+        lighting = rng.uniform(-0.4, 0.4) + np.tensordot(rng.uniform(-1, 1, 2), position, 1)
+        image[:] = expit(rng.uniform(0.5, 1.1) * pattern + lighting)
     return (images, np.array(labels)) if return_kinds else images
 
 

@@ -89,8 +89,8 @@ def plot_embedding(
     ax = get_axes(ax, (4.5, 4.5))
     for index, image in enumerate(images):
         turn, color = divmod(index, len(PALETTE))
-        own = points[y[shown] == image]
-        ax.scatter(*own.T, color=PALETTE[color], marker="os^Dv"[turn % 5], edgecolor="white", s=55)
+        u, v = points[y[shown] == image].T
+        ax.scatter(u, v, color=PALETTE[color], marker="os^Dv"[turn % 5], edgecolor="white", s=55)
     ax.set(xlabel="t-SNE 1", ylabel="t-SNE 2", xticks=[], yticks=[])
     return ax
 

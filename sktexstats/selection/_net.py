@@ -80,7 +80,9 @@ class GroupedRows(Dataset):
     def __init__(self, X: np.ndarray, groups: Groups, device: torch.device) -> None:
         labels = torch.from_numpy(groups.codes).to(device, torch.int32)
         # joblib hands workers read-only arrays, which torch.from_numpy warns about.
-        super().__init__(torch.from_numpy(np.require(X, requirements="CW")).to(device), labels)
+        super().__init__(
+            torch.from_numpy(np.require(X, requirements=["C", "W"])).to(device), labels
+        )
         self.groups = groups
 
 
@@ -120,7 +122,9 @@ def train_net(X: np.ndarray, groups: Groups, settings: Training, seed: int) -> N
     """Train on standardised float32 rows. The net that comes back holds nothing on a GPU."""
     module = StatTexNet(settings.sizes, settings.dropout, seed)
     # A constant column gets no gradient, and would keep its random weights.
-    module.layers[0].get_parameter("weight").detach()[:, ~X.any(axis=0)] = 0
+    module.layers[0].get_parameter("weight").detach()[
+        :, torch.from_numpy(np.flatnonzero(~X.any(axis=0)))
+    ] = 0
     n_steps = settings.n_epochs * math.ceil(len(groups) / settings.batch_size)
     net = NeuralNet(
         module,

@@ -11,7 +11,7 @@ from sktexstats._utils.cache import shape_cache
 from sktexstats.pyramid._spectrum import Spectrum, padded_canvas
 
 from ._columns import Measure
-from ._kernels import norm
+from ._kernels import norm, smallest_energy
 from ._levels import FILTERED_PLANES, Level, iterate_levels
 from ._patches import Geometry, Layout, LevelLayout, cut_patches, whole_image_weights
 from ._planes import ROUND_OFF, Planes
@@ -35,6 +35,7 @@ def evaluate(table: Table, images: Tensor, layout: Layout | None = None) -> Tens
     """Measure ``(n, h, w)`` images: ``(n, n_columns)``, or ``(n, n_regions, n_columns)``."""
     geometry = find_geometry(table, images)
     floor = norm(images.detach()[:, None]) * (ROUND_OFF / math.prod(geometry.shape) ** 0.5)
+    floor += 10 * smallest_energy(images.dtype) ** 0.5  # A black image has no scale of its own.
     filtered = images if table.padded else images - images.mean((-2, -1), keepdim=True)
     spectrum = Spectrum(filtered, geometry.canvas, table.n_orientations, table.convention)
 

@@ -119,6 +119,11 @@ def _column_waves(width: int, reach: int, dtype: torch.dtype, device: torch.devi
     return torch.stack([counts * waves, 2 * waves]).to(device, dtype)
 
 
+def smallest_energy(dtype: torch.dtype) -> float:
+    """Return an offset too small to matter, and large enough to keep the phase of a zero finite."""
+    return torch.finfo(dtype).tiny ** 0.6
+
+
 class Bands:
     """Complex bands, as separate real planes, which are faster to work on.
 
@@ -127,8 +132,7 @@ class Bands:
 
     def __init__(self, real: Tensor, imag: Tensor) -> None:
         self.real, self.imag = real, imag
-        # Too small to matter, and large enough to keep the phase of a zero finite.
-        self._tiny = real.new_full((), torch.finfo(real.dtype).tiny ** 0.6)
+        self._tiny = real.new_full((), smallest_energy(real.dtype))
 
     @lazy
     def _polar(self) -> tuple[Tensor, Tensor]:

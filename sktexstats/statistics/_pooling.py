@@ -12,6 +12,8 @@ from sktexstats._utils.checks import Shape, check_int, check_real
 from ._regions import Window
 
 MAX_WINDOWS = 100_000
+# One sample of the coarsest level, with four scales.
+_MIN_GAZE_PIXELS = 256
 
 
 class Pooling(BaseEstimator, ABC):
@@ -64,7 +66,7 @@ class GridPooling(Pooling):
         rows, columns = (_grid_profiles(side, min(size, side), overlap) for side in shape)
         _check_count(len(rows) * len(columns), "Raise size or lower overlap.")
         return [
-            Window(f"row {i} column {j}", top, left, np.outer(vertical, horizontal))
+            Window(f"row {i} column {j}", top, left, np.outer(vertical, horizontal).astype("f4"))
             for i, (top, vertical) in enumerate(rows)
             for j, (left, horizontal) in enumerate(columns)
         ]
@@ -80,15 +82,15 @@ def _grid_profiles(side: int, size: int, overlap: float) -> list[tuple[int, np.n
     total = np.zeros(side)
     for start in starts:
         total[start : start + size] += profile
-    return [(start, np.float32(profile / total[start : start + size])) for start in starts]
+    return [(start, profile / total[start : start + size]) for start in starts]
 
 
 class GazePooling(Pooling):
     """Log-polar windows that grow with distance from the point of gaze.
 
     The first window, ``"fovea"``, is a disc. The others lie in rings around it, and are twice as
-    long radially as they are wide. A window that the image's edge cuts to a sliver joins its
-    neighbour.
+    long radially as they are wide. A window of under 256 pixels, such as one that the image's
+    edge cuts to a sliver, joins its neighbour.
 
     Parameters
     ----------
@@ -175,21 +177,16 @@ def _by_window(keys: np.ndarray, weights: np.ndarray, width: int) -> list[Any]:
 
 
 def _merge_slivers(keys: np.ndarray, weights: np.ndarray) -> None:
-    """Give each window that the edge cut short to the window that it overlaps most."""
-    areas = np.bincount(keys.ravel(), weights.ravel())
-    # No whole window is smaller than those of the first ring, which come first.
-    first_ring = areas[1:][areas[1:] > 0][:4]
-    least = min(256, first_ring.max() / 2) if first_ring.size else 0
-    slivers = [key for key in np.flatnonzero((areas > 0) & (areas < least)) if key]
+    """Give each window that is too small to measure to the window that it overlaps most."""
+    counts = np.bincount(keys[weights > 0])
+    slivers = [key for key in np.flatnonzero((counts > 0) & (counts < _MIN_GAZE_PIXELS)) if key]
     pixels = np.flatnonzero(np.isin(keys, slivers).any(axis=0))
     local_keys, local_weights = keys[:, pixels], weights[:, pixels]
     for key in reversed(slivers):
-        own = local_keys == key
+        own = (local_keys == key) & (local_weights > 0)
         shared = local_weights * (local_weights * own).sum(axis=0) * ~own
-        if areas[key] < least and shared.any():
-            neighbor = np.bincount(local_keys.ravel(), shared.ravel()).argmax()
-            local_keys[own] = neighbor
-            areas[neighbor] += areas[key]
+        if own.any(axis=0).sum() < _MIN_GAZE_PIXELS and shared.any():
+            local_keys[own] = np.bincount(local_keys.ravel(), shared.ravel()).argmax()
     keys[:, pixels] = local_keys
 
 

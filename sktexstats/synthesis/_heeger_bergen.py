@@ -106,7 +106,7 @@ class HeegerBergenSynthesizer(BaseSynthesizer):
         """
         self._check_parameters()
         chunks = map_chunks(
-            partial(self._synthesize_chunk, *draw_seeds(self.random_state, 1)),
+            partial(self._synthesize_chunk, draw_seeds(self.random_state, 1)[0]),
             list_sources(X),
             chunk_size=20 if resolve_device(self.device).type == "cpu" else 256,
             description="Synthesizing",

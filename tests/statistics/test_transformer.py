@@ -51,7 +51,7 @@ def test_estimator_interface(photos):
     transformer = SteerableStatsTransformer().set_params(n_scales=3, n_orientations=6)
     images = photos[:, :64, :64]
     values = make_pipeline(transformer).transform(images)
-    assert values.shape[1] == len(transformer.get_feature_names_out()) == 207
+    assert values.shape[1] == len(transformer.get_feature_names_out()) == 195
     assert_array_equal(pickle.loads(pickle.dumps(clone(transformer))).transform(images), values)
     assert not [name for name in vars(transformer.fit(images)) if name.endswith("_")]
 

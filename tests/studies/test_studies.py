@@ -54,10 +54,11 @@ def test_selection_curve_and_smallest_set():
     assert scores[4].drop("random").min() > max(
         scores[34, "all"], scores[4, "random"], scores[1].max()
     )
+    X, y = make_planted_table(n_informative=4, n_noise=1, random_state=0)
     smallest = studies.smallest_matching_set(X, y, random_state=0)
     assert all(name.startswith("informative") for name in smallest.names)
     by_size = smallest.curve.groupby("n_statistics")["score"].mean()
-    assert by_size[len(smallest.names) - 1] < 0.98 * by_size[34] <= by_size[len(smallest.names)]
+    assert by_size[len(smallest.names) - 1] < 0.98 * by_size[5] <= by_size[len(smallest.names)]
 
 
 def test_anova_order_equals_scikit_learns():

@@ -117,8 +117,19 @@ def _measure_crops(
     # As many images as a batch has crops, so that their crops fill whole batches.
     count = max(batch_pixels(resolve_device(device)) // cropper.size**2, 1)
     while crops := dict(islice(stream, count)):
-        blocks.append(np.asarray(transformer.transform(np.concatenate(list(crops.values())))))
-        positions += list(crops)
+        try:
+            blocks.append(np.asarray(transformer.transform(np.concatenate(list(crops.values())))))
+            positions += list(crops)
+        except ValueError:  # Find the images at fault, and keep the others.
+            for source in (source for source in sources if source.position in crops):
+                try:
+                    blocks.append(np.asarray(transformer.transform(crops[source.position])))
+                    positions.append(source.position)
+                except ValueError as error:
+                    fault = f"The crops of {source.name} cannot be measured: {error}"
+                    if not cropper.skip_errors:
+                        raise ValueError(fault) from error
+                    skipped.append(fault)
     return blocks, positions, skipped
 
 

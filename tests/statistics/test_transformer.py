@@ -219,6 +219,14 @@ def test_streamed_crops_equal_stored_ones(textures):
     assert_close(X, SteerableStatsTransformer().transform(crops))
 
 
+def test_an_image_whose_crops_overflow_is_named(textures):
+    images = [textures[0], 1e20 * textures[1], textures[2]]
+    with pytest.raises(ValueError, match="crops of Image 1"):
+        extract_crop_statistics(images)
+    with pytest.warns(UserWarning, match="crops of Image 1"):
+        assert extract_crop_statistics(images, on_error="skip")[1].tolist() == [0] * 5 + [2] * 5
+
+
 def test_unreadable_files_can_be_skipped(texture_folder):
     files = sorted(texture_folder.rglob("*.png"))
     files[1].write_bytes(b"")

@@ -1,7 +1,7 @@
 """Parameter checks whose errors name the parameter."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
@@ -39,7 +39,13 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
 
 def as_names(names: Any) -> list[str]:
     """Read one name, or any collection of names, as a list."""
-    return [names] if isinstance(names, str) else [str(name) for name in names]
+    found = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
+    for name in found:
+        if not isinstance(name, str):
+            raise ValueError(
+                f"Expected names, such as get_feature_names_out() gives; got {name!r}."
+            )
+    return [str(name) for name in found]
 
 
 def make_rng(random_state: Seed) -> np.random.Generator:

@@ -17,6 +17,7 @@ from ._output import check_writable, resumable, write_figure, write_table
 _FILES = ["ranking.csv", "ranking.png", "smallest_set.csv"]
 _N_BUILT_IN = 120
 _N_SHOWN = 10
+_FEW_IMAGES = 30
 _MIN_IMAGES_TO_SPLIT = 4
 
 
@@ -65,6 +66,8 @@ def run(options: Namespace) -> None:
 def _print_ranking(result: RankingResult, n_images: int) -> None:
     n_used = len(np.unique(result.y))
     print(f"\nRanked {len(result.ranking)} statistics on {n_used} of {n_images} images.")
+    if n_used < _FEW_IMAGES:
+        print("With so few, the results describe these images more than textures of their kind.")
     for title, rows in (("Best", slice(_N_SHOWN)), ("Worst", slice(-_N_SHOWN, None))):
         columns = []
         for heading, column in (("weight", "weight_rank"), ("Shapley value", "shapley_rank")):

@@ -99,6 +99,7 @@ def make_crops(
     layout: str = "five",
     flip: bool = True,
     on_small: str = "raise",
+    on_error: str = "raise",
     random_state: Seed = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Cut square grey crops from each image.
@@ -119,6 +120,8 @@ def make_crops(
     on_small : {"raise", "skip"}, default="raise"
         What to do with an image that has a side under ``size``, or is exactly one crop.
         ``"skip"`` warns once, with the count.
+    on_error : {"raise", "skip"}, default="raise"
+        The same for an image that cannot be read.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the flips.
 
@@ -136,7 +139,7 @@ def make_crops(
     >>> crops.shape, y.tolist()
     ((10, 128, 128), [0, 0, 0, 0, 0, 1, 1, 1, 1, 1])
     """
-    cropper = Cropper.from_parameters(size, layout, flip, on_small, random_state)
+    cropper = Cropper.from_parameters(size, layout, flip, on_small, random_state, on_error)
     sources = list_sources(images)
     skipped: list[str] = []
     crops = dict(cropper.stream(sources, skipped))

@@ -53,6 +53,10 @@ def list_sources(images: Images) -> list[Source]:
         )
     if isinstance(images, Image.Image):
         raise ValueError("Expected several images but got one Pillow image. Pass [image].")
+    if hasattr(images, "filenames"):
+        raise ValueError(
+            "Expected images but got a whole data set. Pass its .filenames or .images."
+        )
     if isinstance(images, Mapping) or not hasattr(images, "__iter__"):
         raise ValueError(
             f"Expected a sequence of arrays, Pillow images or paths; got {type(images).__name__}."

@@ -40,7 +40,8 @@ def _product_beats_fft(rows: Tensor, width: int) -> bool:
     if not rows.is_cpu or rows.dtype != torch.complex64 or width < 48:
         return False
     has_large_factor = next_fast_len(width) != width
-    return rows.shape[-1] <= (640 if has_large_factor else 100)
+    # A convolution takes long to set up, which only a larger job repays.
+    return rows.numel() >= 20_000 and rows.shape[-1] <= (640 if has_large_factor else 100)
 
 
 @shape_cache

@@ -1,9 +1,10 @@
 """From many images to a table, streamed."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,15 @@ from sktexstats.pyramid._pyramid import check_image_size
 
 from ._transformer import SteerableStatsTransformer
 
-_CHUNK_SIZE = 48
+_CHUNK_SIZE = 60
+# An image this many times brighter than most is on another scale, such as floats from 0 to 255.
+_OFF_SCALE = 16
+
+
+class _Measured(NamedTuple):
+    position: int
+    rows: np.ndarray
+    peak: float
 
 
 def extract_crop_statistics(
@@ -53,7 +62,9 @@ def extract_crop_statistics(
     size, layout, flip, on_small
         As in `~sktexstats.make_crops`.
     on_error : {"raise", "skip"}, default="raise"
-        What to do with an image that cannot be read. ``"skip"`` names them in one warning.
+        What to do with an image that cannot be read. ``"skip"`` names them in one warning. It
+        also skips an image on another scale than most, such as floats up to 255 among 8-bit files,
+        which is otherwise kept with a warning.
     preprocess : callable, default=None
         Applied to each grey image, as an array, before it is cropped.
     random_state : int, RandomState, Generator or None, default=None
@@ -101,36 +112,52 @@ def extract_crop_statistics(
         verbose=verbose,
         memory=memory,
     )
-    report_skipped([fault for *_, skipped in chunks for fault in skipped], len(sources))
-    values = np.concatenate([block for blocks, *_ in chunks for block in blocks])
-    positions = [position for _, kept, _ in chunks for position in kept]
+    measured = [image for images, _ in chunks for image in images]
+    skipped = [fault for _, faults in chunks for fault in faults]
+    limit = _OFF_SCALE * max(np.median([image.peak for image in measured] or 0), 1)
+    off_scale = [
+        f"{sources[image.position].name} has pixels up to {image.peak:.3g}, far beyond most "
+        "images', and would dominate any ranking. Scale it to their range."
+        for image in measured
+        if image.peak > limit
+    ]
+    if cropper.skip_errors:
+        measured = [image for image in measured if image.peak <= limit]
+        skipped += off_scale
+    elif off_scale:
+        warnings.warn(off_scale[0], stacklevel=2)
+    report_skipped(skipped, len(sources))
+    values = np.concatenate([image.rows for image in measured])
     X = pd.DataFrame(values, columns=transformer.get_feature_names_out(), copy=False)
-    return X, np.repeat(positions, cropper.n_crops)
+    return X, np.repeat([image.position for image in measured], cropper.n_crops)
 
 
 def _measure_crops(
     transformer: Any, cropper: Cropper, device: Device, sources: Sequence[Source]
-) -> tuple[list[np.ndarray], list[int], list[str]]:
-    blocks, positions = [], []
+) -> tuple[list[_Measured], list[str]]:
+    def measure(crops: dict[int, np.ndarray]) -> list[_Measured]:
+        values = np.asarray(transformer.transform(np.concatenate(list(crops.values()))))
+        peaks = [float(max(own.max(), -own.min())) for own in crops.values()]
+        return list(map(_Measured, crops, np.split(values, len(crops)), peaks))
+
+    measured: list[_Measured] = []
     skipped: list[str] = []
     stream = cropper.stream(sources, skipped)
     # As many images as a batch has crops, so that their crops fill whole batches.
     count = max(batch_pixels(resolve_device(device)) // cropper.size**2, 1)
     while crops := dict(islice(stream, count)):
         try:
-            blocks.append(np.asarray(transformer.transform(np.concatenate(list(crops.values())))))
-            positions += list(crops)
+            measured += measure(crops)
         except ValueError:  # Find the images at fault, and keep the others.
             for source in (source for source in sources if source.position in crops):
                 try:
-                    blocks.append(np.asarray(transformer.transform(crops[source.position])))
-                    positions.append(source.position)
+                    measured += measure({source.position: crops[source.position]})
                 except ValueError as error:
                     fault = f"The crops of {source.name} cannot be measured: {error}"
                     if not cropper.skip_errors:
                         raise ValueError(fault) from error
                     skipped.append(fault)
-    return blocks, positions, skipped
+    return measured, skipped
 
 
 def extract_image_statistics(

@@ -144,6 +144,8 @@ class GazePooling(Pooling):
             raise ValueError(
                 f"fixation must be (row, column) in pixels; got {self.fixation!r}."
             ) from None
+        if 0 < row < 1 and 0 < column < 1:
+            raise ValueError(f"fixation={self.fixation!r} must be in pixels, not in fractions.")
         if not (0 <= row < shape[0] and 0 <= column < shape[1]):
             raise ValueError(
                 f"fixation=({row:g}, {column:g}) is outside the image, which has "

@@ -1,5 +1,6 @@
 """Regions of an image: from masks to windows, each kept within its bounding box."""
 
+import os
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,6 +45,8 @@ def trim_window(name: str, weights: np.ndarray) -> Window:
 
 def masks_to_windows(masks: Any, shape: Shape) -> list[Window]:
     """Read one mask, a sequence of masks, or a label image."""
+    if isinstance(masks, str | os.PathLike):
+        raise ValueError("masks must be arrays. For a file, pass load_image(path) > 0.5.")
     if hasattr(masks, "shape") or hasattr(masks, "__array_interface__"):
         masks = as_numpy(masks)
         if masks.ndim <= 2:

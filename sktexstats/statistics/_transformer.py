@@ -21,6 +21,8 @@ from ._pooling import Pooling
 from ._regions import check_region_sizes
 from ._tables import get_table
 
+_NOT_FITTED = "With pooling, %(name)s is not fitted until fit has learned the image shape."
+
 
 class ImageInputMixin:
     """The tags of an estimator that takes images and needs no fitting."""
@@ -153,7 +155,7 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, BaseEstimator
             float64 for float64 images, else float32.
         """
         self._check_parameters()
-        check_is_fitted(self)
+        check_is_fitted(self, msg=_NOT_FITTED)
         chunks = map_chunks(
             self._measure,
             list_sources(X),
@@ -205,7 +207,7 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, BaseEstimator
             self.statistics, self.n_scales, self.n_orientations, self.neighborhood_width
         ).names
         if self.pooling is not None:
-            check_is_fitted(self)
+            check_is_fitted(self, msg=_NOT_FITTED)
             names = [
                 name + REGION_SEPARATOR + region for region in self.region_names_ for name in names
             ]

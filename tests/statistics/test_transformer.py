@@ -122,7 +122,7 @@ def test_bad_masks_are_named(photos, mask, message):
     st.sampled_from([0, 0.25, 0.5, 0.75]),
 )
 def test_windows_sum_to_one_and_can_be_measured(height, width, y, x, scaling, size, overlap):
-    for pooling in (GazePooling((y * height, x * width), scaling), GridPooling(size, overlap)):
+    for pooling in (GazePooling((int(y * height), x * width), scaling), GridPooling(size, overlap)):
         total = np.zeros((height, width))
         for window in pooling.windows((height, width)):
             total[window.box] += window.weights
@@ -225,6 +225,14 @@ def test_an_image_whose_crops_overflow_is_named(textures):
         extract_crop_statistics(images)
     with pytest.warns(UserWarning, match="crops of Image 1"):
         assert extract_crop_statistics(images, on_error="skip")[1].tolist() == [0] * 5 + [2] * 5
+
+
+def test_an_image_on_another_scale_is_named(textures):
+    images = [textures[0], 255 * textures[1], textures[2]]
+    for on_error, n_kept in (("raise", 3), ("skip", 2)):
+        with pytest.warns(UserWarning, match="Image 1 has pixels up to"):
+            assert len(extract_crop_statistics(images, on_error=on_error)[1]) == 5 * n_kept
+    assert len(extract_crop_statistics(255 * textures[:3], on_error="skip")[1]) == 15
 
 
 def test_unreadable_files_can_be_skipped(texture_folder):

@@ -13,7 +13,10 @@ import pytest
 import sktexstats
 
 ROOT = Path(__file__).parents[1]
-LAYERS = "_utils images pyramid statistics synthesis selection segmentation datasets studies plotting cli"
+LAYERS = [
+    *["_utils", "images", "pyramid", "statistics", "synthesis", "selection", "segmentation"],
+    *["datasets", "studies", "plotting", "cli"],
+]
 
 
 def imports_of(package):
@@ -28,10 +31,10 @@ def imports_of(package):
     return {tuple(name.split(".")) for name in found}
 
 
-@pytest.mark.parametrize("package", LAYERS.split())
+@pytest.mark.parametrize("package", LAYERS)
 def test_imports_run_one_way(package):
     imports = imports_of(package)
-    allowed = {"__version__", *LAYERS.split()[: LAYERS.split().index(package)]}
+    allowed = {"__version__", *LAYERS[: LAYERS.index(package)]}
     if package == "selection":  # It sees tables, never images.
         allowed = {"_utils"}
     assert {name[1] for name in imports if name[0] == "sktexstats"} <= allowed
@@ -49,7 +52,7 @@ def test_help_loads_no_heavy_library():
     assert not loaded & {"numpy", "torch", "sklearn", "pandas", "matplotlib"}
 
 
-@pytest.mark.parametrize("package", LAYERS.split()[1:-1])
+@pytest.mark.parametrize("package", LAYERS[1:-1])
 def test_public_names_have_an_example_and_a_page(package):
     module, api = (
         importlib.import_module(f"sktexstats.{package}"),

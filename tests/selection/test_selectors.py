@@ -204,9 +204,8 @@ def test_fitted_attributes():
 @pytest.mark.parametrize("backend", ["threading", "loky"])
 def test_one_seed_gives_one_result_and_leaves_global_state(backend):
     def state():
-        return joblib.hash(
-            [np.random.get_state(), torch.get_rng_state().numpy()]
-        ), torch.get_num_threads()  # noqa: NPY002
+        generators = np.random.get_state(), torch.get_rng_state().numpy()  # noqa: NPY002
+        return joblib.hash(generators), torch.get_num_threads()
 
     before, expected = state(), quick(n_runs=2).fit(X, y).feature_importances_
     with joblib.parallel_config(backend), torch.no_grad():

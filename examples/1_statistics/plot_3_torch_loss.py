@@ -16,16 +16,21 @@ from sktexstats.statistics import TextureStatistics
 scene = avg_pool2d(torch.from_numpy(load_sample_scene())[None], 2)
 grass = torch.from_numpy(load_sample_textures().images[1:2, :256, :256])
 
-# The finest two levels carry the grain.
-statistics = TextureStatistics("portilla_simoncelli", n_scales=2, exclude="pixel")
+# The bands of the finest levels carry the grain. The low-pass statistics would fight the layout.
+grain = ["magnitude_mean", "magnitude_variance", "magnitude_correlation", "phase_correlation"]
+statistics = TextureStatistics("brown_normalized", n_scales=3, include=grain)
 wanted = statistics(grass)
+# Correlations are of order 1, and the others are compared relative to their own size.
+is_ratio = statistics.get_feature_info()["group"].str.endswith("correlation")
+scale = torch.where(torch.tensor(is_ratio.to_numpy()), 1, wanted)
 
-image = scene.clone().requires_grad_()
+noise = torch.randn(scene.shape, generator=torch.Generator().manual_seed(0))
+image = (scene + 0.05 * noise).requires_grad_()
 optimizer = torch.optim.Adam([image], lr=0.01)
 for _ in range(150):
     optimizer.zero_grad()
-    texture_loss = mse_loss(statistics(image), wanted)
-    layout_loss = mse_loss(avg_pool2d(image, 8), avg_pool2d(scene, 8))
+    texture_loss = ((statistics(image) - wanted) / scale).square().mean()
+    layout_loss = mse_loss(avg_pool2d(image, 16, 4), avg_pool2d(scene, 16, 4))
     (texture_loss + layout_loss).backward()
     optimizer.step()
 

@@ -27,7 +27,7 @@ _, axes = plt.subplots(1, 4, figsize=(10, 3), layout="constrained")
 for ax, region in zip(axes, pairs.index[[0, 3]].ravel(), strict=True):
     ax.imshow(pairs.get_patch(region, scenes.images, scenes.segmentations), "gray", vmin=0, vmax=1)
     ax.set_axis_off()
-for ax, title in zip(axes, ["Different", "segments", "Two halves", "of one"], strict=True):
+for ax, title in zip(axes, ["Unmatched"] * 2 + ["Matched"] * 2, strict=True):
     ax.set_title(title)
 
 # %%

@@ -127,7 +127,7 @@ def plot_selection_curve(curve: pd.DataFrame, *, ax: Axes | None = None) -> Axes
     >>> X, y = make_planted_table(random_state=0)
     >>> ax = plot_selection_curve(selection_curve(X, y, methods=["anova", "random"]))
     """
-    ax = get_axes(ax, (6, 4))
+    ax = get_axes(ax, (7.5, 4))
     for (method, label), color, marker in zip(_METHODS.items(), PALETTE, "os^Dv", strict=False):
         scores = curve[curve["method"] == method].groupby("n_statistics")["score"]
         if len(scores):
@@ -141,5 +141,5 @@ def plot_selection_curve(curve: pd.DataFrame, *, ax: Axes | None = None) -> Axes
     sizes = np.unique(curve["n_statistics"][~is_full])
     ax.set_xticks(sizes, sizes.astype(str))
     ax.xaxis.set_minor_locator(NullLocator())
-    ax.legend(frameon=False)
+    ax.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
     return ax

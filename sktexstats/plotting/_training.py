@@ -126,7 +126,7 @@ def plot_correlation_map(X: Any, groups: Any = None, *, ax: Axes | None = None) 
     distances = (1 - correlations)[np.triu_indices_from(correlations, 1)].clip(0)
     order = leaves_list(linkage(distances, "average", optimal_ordering=True))
 
-    ax = get_axes(ax, (7, 7))
+    ax = get_axes(ax, (7.5, 7))
     picture = ax.imshow(correlations[np.ix_(order, order)], cmap="RdBu_r", vmin=-1, vmax=1)
     ax.figure.colorbar(picture, ax=ax, label="Spearman correlation", shrink=0.7)
     ax.set(xticks=[], yticks=[], title="Statistics, clustered by correlation")
@@ -146,6 +146,7 @@ def plot_correlation_map(X: Any, groups: Any = None, *, ax: Axes | None = None) 
             loc="upper center",
             bbox_to_anchor=(0.5, -0.05),
             ncols=3,
+            fontsize=9,
             frameon=False,
         )
     return ax

@@ -11,6 +11,8 @@ from sktexstats._utils.checks import Shape
 
 from ._filters import Convention, FilterBank, level_shape
 
+_MAX_JOINT_VALUES = 2**19
+
 
 def half_spectrum(images: Tensor, canvas: Shape, n_columns: int | None = None) -> Tensor:
     """Transform ``(..., h, w)`` images, padded with zeros to ``canvas``, to ``(..., fx, fy)``."""
@@ -109,8 +111,12 @@ class Spectrum:
 
     def bands(self, level: int, grid: int) -> tuple[Tensor, Tensor]:
         """Return the real and imaginary parts of a level's bands, sampled on level ``grid``."""
-        real, imag = self.filters.bands(level, grid)
-        return self._filter(real, grid), self._filter(imag, grid)
+        filters = self.filters.bands(level, grid)
+        # One call saves overhead on a small job, and two save cache on a large one.
+        if len(self._by_grid[1]) * filters.numel() <= _MAX_JOINT_VALUES:
+            real, imag = self._filter(filters[:, None], grid)
+            return real, imag
+        return self._filter(filters[0], grid), self._filter(filters[1], grid)
 
     def _filter(self, filters: Tensor, grid: int) -> Tensor:
         n_columns, n_rows = filters.shape[-2:]

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 from sklearn.utils.validation import column_or_1d
 
 _WHAT_Y_IS = (
@@ -42,7 +43,8 @@ class Groups:
 
     def means(self, X: np.ndarray) -> np.ndarray:
         """Return the mean row of each group."""
-        return pd.DataFrame(X, copy=False).groupby(self.codes).mean().to_numpy(np.float64)
+        members = csr_array((np.ones(len(X)), self.rows, np.append(self.starts, len(X))))
+        return members @ X / self.sizes[:, None]
 
     def draw(
         self, groups: np.ndarray, count: int, rng: np.random.Generator

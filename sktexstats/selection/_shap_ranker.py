@@ -127,7 +127,8 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
         self.estimator_ = self._fitted_estimator(X, y, seed)
         if _explains_net(self):
             self.mean_, self.scale_ = self.estimator_.mean_, self.estimator_.scale_
-            self.shap_values_ = self._explain_net(self.estimator_._check_input(X), y, seed)
+            validate_data(self.estimator_, X, reset=False, skip_check_array=True)
+            self.shap_values_ = self._explain_net(values, y, seed)
             by_run = np.abs(self.shap_values_)
         else:
             self._explain_predictor(X, values, seed)
@@ -163,15 +164,16 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
         if self.estimator is None:
             raise ValueError("prefit=True needs a fitted estimator.")
         check_is_fitted(self.estimator)
-        return copy.deepcopy(self.estimator)
+        # A copy, so that refitting the original changes nothing. A net's fit replaces all it holds.
+        return copy.copy(self.estimator) if _explains_net(self) else copy.deepcopy(self.estimator)
 
     def _explain_net(self, X: np.ndarray, y: Any, seed: int) -> np.ndarray:
         groups, nets = Groups(y), self.estimator_.nets_
         check_consistent_length(X, groups.codes)
-        X = standardize(X, self.mean_, self.scale_)
         if len(nets[0].module_.layers) == 1:
-            means = groups.means(X)
+            means = (groups.means(X) - self.mean_) / self.scale_
             return np.stack([linear_shapley_values(net, means) for net in nets])
+        X = standardize(X, self.mean_, self.scale_)
         tasks = [partial(sampled_shapley_values, net, X, groups, seed) for net in nets]
         runs = run_tasks(tasks, n_jobs=self.n_jobs, verbose=self.verbose, description="Explaining")
         return np.stack(runs)

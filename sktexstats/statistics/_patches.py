@@ -81,21 +81,22 @@ def whole_image_weights(geometry: Geometry, level: int) -> Weights | None:
 
 @shape_cache
 def _coverage(geometry: Geometry, step: int) -> Tensor:
-    rows, columns = (_overlaps(0, side, step, geometry.dtype)[1].sum(1) for side in geometry.shape)
-    return torch.outer(rows, columns)[None].to(geometry.device)
+    rows, columns = (torch.arange(side, 0, -step).clamp(max=step) for side in geometry.shape)
+    return torch.outer(rows, columns)[None].to(geometry.device, geometry.dtype)
 
 
 @shape_cache
 def _overlap_matrix(offset: float, length: int, cell: float, dtype: torch.dtype) -> Tensor:
-    n_cells = math.ceil((offset + length) / cell - 1e-9)
-    edges = torch.arange(n_cells + 1, dtype=torch.float64)[:, None] * cell - offset
-    return (edges - torch.arange(length)).clamp(0, 1).diff(dim=0).to(dtype)
+    edges = torch.arange(math.ceil((offset + length) / cell) + 2, dtype=torch.float64) * cell
+    return (edges[:, None] - offset - torch.arange(length)).clamp(0, 1).diff(dim=0).to(dtype)
 
 
 def _overlaps(start: int, length: int, cell: float, dtype: torch.dtype) -> tuple[int, Tensor]:
     """Return the first cell that a run of pixels touches, and each cell's share of each pixel."""
-    first = math.floor(start / cell)
-    return first, _overlap_matrix(start - first * cell, length, cell, dtype)
+    first, stop = math.floor(start / cell), math.ceil((start + length) / cell - 1e-9)
+    # Cut from a matrix of a round size, which other runs share.
+    matrix = _overlap_matrix(start - first * cell, 256 * math.ceil(length / 256), cell, dtype)
+    return first, matrix[: stop - first, :length]
 
 
 def _downsample(
@@ -123,10 +124,10 @@ def _lay_out(
     for (height, width), members in _group_shapes(shapes, batch_pixels(geometry.device)):
         padded = torch.zeros((len(members), 1, 1, height, width), dtype=geometry.dtype)
         boxes = []
-        for patch, member in zip(padded, members, strict=True):
+        for patch, member in zip(padded.numpy(), members, strict=True):
             top, left, weights = regions[member]
             y, x = min(top, grid[0] - height), min(left, grid[1] - width)
-            patch[0, 0, top - y :, left - x :][: len(weights), : weights.shape[1]] = weights
+            patch[0, 0, top - y :, left - x :][: len(weights), : weights.shape[1]] = weights.numpy()
             boxes.append((slice(y, y + height), slice(x, x + width)))
         stacks.append(PatchStack(boxes, Weights.normalize(padded.to(geometry.device))))
         order += members

@@ -155,7 +155,8 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, BaseEstimator
             float64 for float64 images, else float32.
         """
         self._check_parameters()
-        check_is_fitted(self, msg=_NOT_FITTED)
+        if self.pooling is not None:
+            check_is_fitted(self, msg=_NOT_FITTED)
         chunks = map_chunks(
             self._measure,
             list_sources(X),

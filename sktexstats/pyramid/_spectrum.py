@@ -12,6 +12,8 @@ from sktexstats._utils.checks import Shape
 from ._filters import Convention, FilterBank, level_shape
 
 _MAX_JOINT_VALUES = 2**19
+# A larger spectrum is filtered band by band, in temporaries that the allocator can reuse.
+_MAX_BYTES = 2**22
 
 
 def half_spectrum(images: Tensor, canvas: Shape, n_columns: int | None = None) -> Tensor:
@@ -125,4 +127,8 @@ class Spectrum:
             self._by_grid[grid] = resize_rows(self._by_grid[1][..., :passed, :], n_rows)
         values = self._by_grid[grid][..., :n_columns, :]
         canvas = level_shape(self.filters.shape, grid)
-        return invert_half_spectrum(values * filters, canvas, level_shape(self.shape, grid))
+        shape = level_shape(self.shape, grid)
+        if values.is_cpu and filters.ndim == 3 and len(filters) > 1 and values.nbytes > _MAX_BYTES:
+            planes = [invert_half_spectrum(values * one, canvas, shape) for one in filters]
+            return torch.cat(planes, dim=1)
+        return invert_half_spectrum(values * filters, canvas, shape)

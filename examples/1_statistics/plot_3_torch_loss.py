@@ -3,7 +3,7 @@ The torch module as a loss
 ==========================
 
 `~sktexstats.statistics.TextureStatistics` is differentiable, so it can be one term of your own
-loss. Here it gives a photograph the texture of grass, while a second term keeps its layout.
+loss. Here it gives a photograph the grain of grass, while a second term keeps its layout.
 """
 
 import matplotlib.pyplot as plt

@@ -44,22 +44,20 @@ def run(options: Namespace) -> None:
         for ax, ordering in zip(axes, ("weight", "shapley"), strict=True):
             plotting.plot_group_ranks(result.ranking, ordering, ax=ax)
         write_figure(figure, figure_file)
-        _print_ranking(result, len(images))
 
-        names = []
+        names, report = [], f"Finding the smallest set takes {_MIN_IMAGES_TO_SPLIT} images or more."
         if len(np.unique(result.y)) >= _MIN_IMAGES_TO_SPLIT:
             smallest = smallest_matching_set(result.X, result.y, **shared)
             names = smallest.names
-            print(
-                f"\nSmallest set that matches all {result.X.shape[1]} on held-out images: "
+            report = (
+                f"Smallest set that matches all {result.X.shape[1]} on held-out images: "
                 f"{len(names)} statistics (MAP@R {smallest.score:.3f} against "
-                f"{smallest.full_score:.3f})",
-                *names,
-                sep="\n  ",
+                f"{smallest.full_score:.3f})"
             )
-        else:
-            print(f"\nFinding the smallest set takes at least {_MIN_IMAGES_TO_SPLIT} images.")
         write_table(result.ranking.loc[names, ["group", "order"]], set_file)
+    # Printing comes last, so that a closed pipe costs no file.
+    _print_ranking(result, len(images))
+    print(f"\n{report}", *names, sep="\n  ")
     print(f"\nWrote {', '.join(_FILES)} in {options.output}")
 
 

@@ -33,22 +33,22 @@ def run(options: Namespace) -> None:
         "verbose": int(not options.quiet),
     }
     synthesize = _heeger_bergen if options.method == "heeger-bergen" else _match_statistics
-    image = synthesize(options, shared)
+    image, report = synthesize(options, shared)
     with replacing(options.output) as draft:
         Image.fromarray(_to_pixels(image, target, options.output)).save(draft)
-    print(f"Wrote {options.output}")
+    print(f"{report}Wrote {options.output}")
 
 
-def _heeger_bergen(options: Namespace, shared: dict[str, Any]) -> np.ndarray:
+def _heeger_bergen(options: Namespace, shared: dict[str, Any]) -> tuple[np.ndarray, str]:
     for name in _STATISTICS_ONLY:
         if getattr(options, name) is not None:
             raise ValueError(f"--{name} does not apply to --method heeger-bergen.")
     rounds = {"n_iter": options.iterations} if options.iterations else {}
     synthesizer = HeegerBergenSynthesizer(color=options.color, **rounds, **shared)
-    return synthesizer.transform([options.image])[0]
+    return synthesizer.transform([options.image])[0], ""
 
 
-def _match_statistics(options: Namespace, shared: dict[str, Any]) -> np.ndarray:
+def _match_statistics(options: Namespace, shared: dict[str, Any]) -> tuple[np.ndarray, str]:
     if options.color:
         raise ValueError("--color needs --method heeger-bergen; statistics are of grey images.")
     pooling = None
@@ -65,9 +65,10 @@ def _match_statistics(options: Namespace, shared: dict[str, Any]) -> np.ndarray:
         max_iter=options.iterations or "auto",
         **shared,
     ).synthesize(options.image)
-    print(f"Relative error {result.error:.4f} after {result.n_iter} steps. By group:")
-    print(result.group_errors.rename_axis(None).round(4).to_string())
-    return result.image
+    return result.image, (
+        f"Relative error {result.error:.4f} after {result.n_iter} steps. By group:\n"
+        f"{result.group_errors.rename_axis(None).round(4).to_string()}\n"
+    )
 
 
 def _numbers(flag: str, words: list[str] | None) -> tuple[int, ...] | None:

@@ -25,7 +25,7 @@ html_theme = "pydata_sphinx_theme"
 html_title = "sktexstats"
 html_static_path = ["_static"]
 html_theme_options = {"header_links_before_dropdown": 6, "navbar_align": "left"}
-html_sidebars = {"index": [], "guide": [], "performance": [], "api": []}
+html_sidebars = {"*": []}  # Top-level pages have no subpages to list.
 
 sphinx_gallery_conf = {
     "examples_dirs": "../examples",

@@ -59,3 +59,11 @@ def make_rng(random_state: Seed) -> np.random.Generator:
 
 def draw_seeds(random_state: Seed, count: int) -> list[int]:
     return make_rng(random_state).integers(2**31, size=count).tolist()
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    # torch, MKL and oneDNN each raise a RuntimeError in words of their own.
+    words = ("allocate memory", "out of memory", "not enough memory", "bad_alloc")
+    return isinstance(error, MemoryError) or (
+        isinstance(error, RuntimeError) and any(word in str(error).lower() for word in words)
+    )

@@ -1,5 +1,7 @@
 """Choosing a torch device, and how much work to hand it at once."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TypeAlias
 
@@ -44,8 +46,20 @@ def batch_pixels(device: torch.device) -> int:
     return min(_GPU_BATCH_PIXELS, free // _GPU_BYTES_PER_PIXEL)
 
 
+@contextmanager
+def plain_torch() -> Iterator[None]:
+    """Suspend the caller's autocast and default device, which would change results or fail."""
+    with ExitStack() as suspended:
+        for kind in ("cpu", "cuda"):
+            if torch.is_autocast_enabled(kind):
+                suspended.enter_context(torch.autocast(kind, enabled=False))
+        if torch.get_default_device().type != "cpu":
+            suspended.enter_context(torch.device("cpu"))
+        yield
+
+
 @cache
 def _keep_freed_memory() -> None:
     # glibc hands blocks larger than any it has seen freed back to the kernel, so each temporary
     # would page-fault anew. Freeing one block near its 32 MB ceiling makes it reuse them.
-    torch.empty(31 * 2**20, dtype=torch.uint8)
+    torch.empty(31 * 2**20, dtype=torch.uint8, device="cpu")

@@ -1,17 +1,15 @@
 """Running tasks through joblib, with a progress bar and an optional store of finished work."""
 
-import os
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 import joblib
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
-from sktexstats import __version__
+from .store import Memory, call_stored
 
-Memory: TypeAlias = str | os.PathLike[str] | joblib.Memory | None
 Result = TypeVar("Result")
 
 
@@ -30,9 +28,7 @@ def run_tasks(
     Tasks carry their own data, as ``functools.partial`` objects. joblib would scatter plain
     arguments over a dask cluster, and scattered data is lost with the worker that held it.
     """
-    if memory is not None:
-        store = memory if isinstance(memory, joblib.Memory) else joblib.Memory(memory, verbose=0)
-        tasks = [partial(store.cache(_call), task, __version__) for task in tasks]
+    tasks = [partial(call_stored, task, memory) for task in tasks]
     sizes = sizes or [1] * len(tasks)
     if len(tasks) == 1 or (n_jobs in (None, 1) and joblib.effective_n_jobs(n_jobs) == 1):
         outcomes: Any = (task() for task in tasks)
@@ -47,8 +43,3 @@ def run_tasks(
             results.append(result)
             bar.update(size)
     return results
-
-
-def _call(task: Callable[[], Result], version: str) -> Result:
-    # ``version`` is here to be hashed: another release must not reuse this result.
-    return task()

@@ -7,38 +7,40 @@ from typing import Any
 import pandas as pd
 
 from sktexstats import plotting
+from sktexstats.datasets import load_image_folder
 from sktexstats.selection import ContrastiveStatSelector
 from sktexstats.studies import DepletionResult, depletion_study
 
-from ._options import execution, list_images, make_transformer
-from ._output import check_writable, resumable, write_figure, write_table
+from ._options import execution, make_transformer
+from ._output import check_outputs, resumable, write_results
 
 _TABLES = ["summary", "spread", "group_ranks", "most_important", "least_important"]
+_FILES = [f"{name}.csv" for name in (*_TABLES, "ranking_original", "ranking_depleted", "skipped")]
 _FIGURES = ["ranks.png", "embedding.png", "correlations.png", "syntheses.png", "loss.png"]
 
 
 def run(options: Namespace) -> None:
-    images = list_images(options.folder, options.output, _FIGURES)
-    summary_file = options.output / "summary.csv"
-    check_writable(summary_file)
-    with resumable(summary_file) as store:
+    images = load_image_folder(options.folder).filenames
+    check_outputs([options.output / name for name in _FILES + _FIGURES], images)
+    with resumable(options.output / "summary.csv") as store:
         result = depletion_study(
             images,
             n_runs=options.runs,
             transformer=make_transformer(options),
             selector=ContrastiveStatSelector(dropout=options.dropout),
             size=options.size,
+            check_scale=options.check_scale,
             random_state=options.seed,
             **execution(options, store),
         )
-        tables = {name: getattr(result, name) for name in _TABLES}
-        tables["ranking_original"] = result.original.ranking
-        tables["ranking_depleted"] = result.depleted.ranking
-        tables["skipped"] = pd.Series(result.skipped, name="path", dtype=str)
-        for name, table in tables.items():
-            write_table(table, options.output / f"{name}.csv")
-        for name, figure in zip(_FIGURES, _draw(result), strict=True):
-            write_figure(figure, options.output / name)
+        tables = [
+            *(getattr(result, name) for name in _TABLES),
+            result.original.ranking,
+            result.depleted.ranking,
+            pd.Series(result.skipped, name="path", dtype=str),
+        ]
+        figures = zip(_FIGURES, _draw(result), strict=True)
+        write_results(options.output, dict(zip(_FILES, tables, strict=True)), figures)
     print(f"\nUsed {len(images) - len(result.skipped)} images and skipped {len(result.skipped)}.")
     print(f"First-order statistics, averaged over {options.runs} runs:")
     print(

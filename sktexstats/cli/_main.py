@@ -1,6 +1,7 @@
 """Running a command, and turning its faults into messages."""
 
 import importlib
+import io
 import sys
 import warnings
 from collections.abc import Sequence
@@ -12,6 +13,8 @@ from ._parser import build_parser
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status."""
     options = build_parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A console may lack a name's characters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
@@ -21,8 +24,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         advice = "" if options.command == "synthesize" else " Run the same command to go on."
         print(f"\nsktexstats: interrupted.{advice}", file=sys.stderr)
         return 130
-    except (ValueError, OSError, MemoryError) as error:
-        print(f"sktexstats: error: {error}", file=sys.stderr)
+    except (ValueError, OSError, MemoryError, RuntimeError) as error:
+        from sktexstats._utils import is_out_of_memory
+
+        if isinstance(error, RuntimeError) and not is_out_of_memory(error):
+            raise
+        print(f"sktexstats: error: {str(error) or 'out of memory'}", file=sys.stderr)
         return 1
     return 0
 

@@ -1,65 +1,136 @@
 """Writing files whole or not at all, and keeping finished work for a second try."""
 
 import os
+import secrets
 import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from sktexstats.datasets import FIGURE_SOFTWARE
+
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+STANDARD_OUTPUT = Path("-")
 
 
-def check_writable(*files: Path) -> None:
-    """Make the files' folders, and fail now if a file could not be written later."""
+def is_stream(file: Path) -> bool:
+    """Whether a path is a pipe, a device or an open descriptor, which must never be replaced."""
+    if file == STANDARD_OUTPUT or (file.exists() and not (file.is_file() or file.is_dir())):
+        return True
+    folder = file.parent.resolve()
+    if folder.name == "fd" and folder.parts[1] in ("proc", "dev"):
+        return True
+    return file.is_symlink() and file.exists() and is_stream(file.parent / file.readlink())
+
+
+def check_outputs(files: Iterable[Path], inputs: Iterable[Any] = ()) -> None:
+    """Make the files' folders, and fail now if a file is an input or could not be written later."""
+    files = list(files)
+    existing = {_identity(file): file for file in files if file.exists()}
+    for name in inputs if existing else ():
+        if Path(name).exists() and (file := existing.get(_identity(Path(name)))):
+            raise ValueError(f"{file} is one of the images; choose another output.")
     for file in files:
-        try:
-            file.parent.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=file.parent).close()
-        except OSError as error:
-            raise OSError(f"Cannot write to {file.parent}: {error.strerror}.") from error
-        if file.exists() and not (file.is_file() and os.access(file, os.W_OK)):
-            raise OSError(
-                f"Cannot write {file}: it is {'read-only' if file.is_file() else 'no file'}."
-            )
+        if file.parent == STANDARD_OUTPUT:
+            raise ValueError("This command writes several files; -o must name a folder.")
+        if not is_stream(file):
+            _check_writable(file)
+
+
+def _identity(file: Path) -> tuple[int, int]:
+    status = file.stat()
+    return status.st_dev, status.st_ino
+
+
+def _check_writable(file: Path) -> None:
+    if file.exists() and not (file.is_file() and os.access(file, os.W_OK)):
+        raise OSError(f"Cannot write {file}: it is {'read-only' if file.is_file() else 'no file'}.")
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with _draft_of(file) as draft:
+            # The suffix may ask for a compression that is not installed.
+            _to_csv(pd.DataFrame(), draft, file)
+    except OSError as error:
+        raise OSError(f"Cannot write to {file.parent}: {error.strerror}.") from error
+    except ImportError as error:
+        raise ValueError(f"Cannot write {file}; try .gz instead. {error}") from error
+
+
+@contextmanager
+def _draft_of(file: Path) -> Iterator[Path]:
+    # A sibling inherits the folder's rights. On Windows, a file from tempfile would not.
+    name = f".draft-{secrets.token_hex(4)}{''.join(file.suffixes[-2:])}"
+    draft = file.resolve().with_name(name)
+    try:
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 @contextmanager
 def replacing(file: Path) -> Iterator[Path]:
     """Yield a path to write to, which takes the file's place once it is complete."""
-    file = file.resolve()
-    with tempfile.TemporaryDirectory(prefix=".sktexstats-", dir=file.parent) as scratch:
-        draft = Path(scratch, file.name)
+    with _draft_of(file) as draft:
         yield draft
-        draft.replace(file)
+        if file.exists():
+            shutil.copymode(file, draft)
+        draft.replace(file.resolve())
 
 
 @contextmanager
-def resumable(output: Path) -> Iterator[Path]:
+def resumable(output: Path) -> Iterator[Path | None]:
     """Yield a hidden folder beside a file for finished work; it goes once the command succeeds."""
+    if is_stream(output):
+        yield None
+        return
     store = output.with_name(f".{output.name}.resume")
     yield store
     shutil.rmtree(store, ignore_errors=True)
 
 
+def write_results(
+    folder: Path, tables: Mapping[str, Any], figures: Iterable[tuple[str, Any]]
+) -> None:
+    """Write a study's files. None replaces an earlier one until all are complete."""
+    with ExitStack() as drafts:
+        for name, table in tables.items():
+            _to_csv(table, drafts.enter_context(replacing(folder / name)), folder / name)
+        for name, figure in figures:
+            draft = drafts.enter_context(replacing(folder / name))
+            figure.savefig(
+                draft, dpi=200, bbox_inches="tight", metadata={"Software": FIGURE_SOFTWARE}
+            )
+
+
 def write_table(table: pd.DataFrame | pd.Series, file: Path) -> None:
+    if not is_stream(file):
+        with replacing(file) as draft:
+            _to_csv(table, draft, file)
+    elif file == STANDARD_OUTPUT:
+        _to_csv(table, sys.stdout.buffer, file)
+        sys.stdout.flush()
+    else:
+        with file.open("ab") as stream:
+            _to_csv(table, stream, Path())
+
+
+def _to_csv(table: pd.DataFrame | pd.Series, destination: Any, file: Path) -> None:
     """Write a CSV file, with the index if that has a name."""
     frame = pd.DataFrame(table)
     frame = frame.reset_index(drop=not any(frame.index.names))
     for column in frame.select_dtypes(exclude=["number", "bool"]):
         frame[column] = frame[column].map(_keep_as_text)
-    with replacing(file) as draft:
-        frame.to_csv(draft, index=False, errors="backslashreplace")
+    compression = {"method": "infer"}
+    if file.name.lower().endswith((".zip", ".tar", ".tar.gz", ".tar.bz2", ".tar.xz")):
+        # The file inside an archive would otherwise take the draft's name.
+        compression["archive_name"] = file.stem.removesuffix(".tar")
+    frame.to_csv(destination, index=False, errors="backslashreplace", compression=compression)
 
 
 def _keep_as_text(cell: Any) -> Any:
     # A spreadsheet would run such a cell as a formula.
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
-
-
-def write_figure(figure: Any, file: Path) -> None:
-    with replacing(file) as draft:
-        figure.savefig(draft, dpi=200, bbox_inches="tight")

@@ -39,7 +39,9 @@ def build_parser() -> argparse.ArgumentParser:
             metavar=output,
             required=default is None,
             default=default,
-            help="where to write" + (" (default: %(default)s)" if default else ""),
+            help="where to write"
+            + (" (default: %(default)s)" if default else "")
+            + ("; - is standard output" if name == "stats" else ""),
         )
         return command
 
@@ -97,6 +99,12 @@ def build_parser() -> argparse.ArgumentParser:
         add_integer(command, "--seed", 0, 0, "of all that is random")
     for command in (rank, stats, depletion, segmentation):
         command.add_argument("--jobs", type=int, metavar="N", help="processes; -1 is one a core")
+        command.add_argument(
+            "--any-scale",
+            dest="check_scale",
+            action="store_false",
+            help="keep images whose pixels are on another scale than most",
+        )
     for command in commands.choices.values():
         command.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N")
         command.add_argument("-q", "--quiet", action="store_true", help="show no progress bars")

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from sktexstats import plotting
-from sktexstats.datasets import make_textures
+from sktexstats.datasets import load_image_folder, make_textures
 from sktexstats.selection import ContrastiveStatSelector
 from sktexstats.studies import RankingResult, ranking_study, smallest_matching_set
 
-from ._options import execution, list_images, make_transformer
-from ._output import check_writable, resumable, write_figure, write_table
+from ._options import execution, make_transformer
+from ._output import check_outputs, resumable, write_results
 
 _FILES = ["ranking.csv", "ranking.png", "smallest_set.csv"]
 _N_BUILT_IN = 120
@@ -22,14 +22,14 @@ _MIN_IMAGES_TO_SPLIT = 4
 
 
 def run(options: Namespace) -> None:
-    table_file, figure_file, set_file = (options.output / name for name in _FILES)
-    images: Any = options.folder and list_images(options.folder, options.output, _FILES)
-    check_writable(table_file, figure_file, set_file)
+    table_file, figure_file, set_file = _FILES
+    images: Any = load_image_folder(options.folder).filenames if options.folder else []
+    check_outputs([options.output / name for name in _FILES], images)
     if options.folder is None:
         print(f"No folder given: using {_N_BUILT_IN} built-in textures.")
         images = make_textures(_N_BUILT_IN, size=2 * options.size, random_state=options.seed)
 
-    with resumable(table_file) as store:
+    with resumable(options.output / table_file) as store:
         shared = {"random_state": options.seed, **execution(options, store)}
         result = ranking_study(
             images,
@@ -37,13 +37,12 @@ def run(options: Namespace) -> None:
             selector=ContrastiveStatSelector(dropout=options.dropout),
             n_runs=options.runs,
             size=options.size,
+            check_scale=options.check_scale,
             **shared,
         )
-        write_table(result.ranking, table_file)
         figure, axes = plotting.make_figure(1, 2, size=(12, 4.2))
         for ax, ordering in zip(axes, ("weight", "shapley"), strict=True):
             plotting.plot_group_ranks(result.ranking, ordering, ax=ax)
-        write_figure(figure, figure_file)
 
         names, report = [], f"Finding the smallest set takes {_MIN_IMAGES_TO_SPLIT} images or more."
         if len(np.unique(result.y)) >= _MIN_IMAGES_TO_SPLIT:
@@ -54,7 +53,11 @@ def run(options: Namespace) -> None:
                 f"{len(names)} statistics (MAP@R {smallest.score:.3f} against "
                 f"{smallest.full_score:.3f})"
             )
-        write_table(result.ranking.loc[names, ["group", "order"]], set_file)
+        tables = {
+            table_file: result.ranking,
+            set_file: result.ranking.loc[names, ["group", "order"]],
+        }
+        write_results(options.output, tables, [(figure_file, figure)])
     # Printing comes last, so that a closed pipe costs no file.
     _print_ranking(result, len(images))
     print(f"\n{report}", *names, sep="\n  ")

@@ -6,51 +6,66 @@ from pathlib import Path
 from typing import Any
 
 from sktexstats import plotting
-from sktexstats.datasets import load_bsds500
-from sktexstats.datasets._bsds import find_bsds_root
+from sktexstats.datasets import find_bsds_root, is_own_figure, load_bsds500, load_image_folder
 from sktexstats.segmentation import Pairs, make_scene_pairs, make_texture_pairs
-from sktexstats.studies import SegmentationResult, segmentation_study
-from sktexstats.studies._segmentation import check_analyses
+from sktexstats.studies import SegmentationResult, check_analyses, segmentation_study
 
-from ._options import execution, list_images
-from ._output import check_writable, resumable, write_figure, write_table
+from ._options import execution
+from ._output import check_outputs, resumable, write_results
 
 _FIGURES = [
     f"{name}.png"
     for name in ("accuracy", "pca", "nonlinear", "angles", "families", "confusion", "example_pairs")
 ]
+# How each table starts, by which an earlier study's is told from a user's file of the same name.
+_HEADERS = {
+    "accuracy.csv": "statistics,split,accuracy",
+    "angles.csv": "pixel,spectral,higher,matched",
+    "angle_correlation.csv": "measure,value",
+    "families.csv": "family,condition,split,accuracy",
+    "rescue.csv": "pair,matched,spectral_correct",
+    "confusion.csv": "predicted,not rescued,rescued",
+    "rescue_tests.csv": "measure,value",
+    "pca.csv": "statistics,split,accuracy,n_components",
+    "dimensions.csv": "order,n_columns,regions,differences",
+    "nonlinear.csv": "statistics,split,accuracy",
+    "transfer.csv": "statistics,train,test,accuracy",
+}
 
 
 def run(options: Namespace) -> None:
     analyses = [name for names in options.analyses for name in names.split(",") if name]
     check_analyses(analyses, options.transfer is not None)
-    first = _load(options.folder, options.output)
-    second = options.transfer and _load(options.transfer, options.output)
-    accuracy_file = options.output / "accuracy.csv"
-    check_writable(accuracy_file)
+    first, second = _load(options.folder), options.transfer and _load(options.transfer)
+    files = [options.output / name for name in (*_HEADERS, *_FIGURES)]
+    check_outputs(files, [*first[0], *(second[0] if second else [])])
 
-    with resumable(accuracy_file) as store:
+    with resumable(files[0]) as store:
         shared = execution(options, store)
 
         def make_pairs(images: Any, segmentations: Any) -> Pairs:
             if segmentations is not None:
-                return make_scene_pairs(images, segmentations, **shared)
+                return make_scene_pairs(
+                    images, segmentations, check_scale=options.check_scale, **shared
+                )
             return make_texture_pairs(
                 images, size=options.size, random_state=options.seed, **shared
             )
 
         result = segmentation_study(
-            make_pairs(*first),
+            make_pairs(*first[1:]),
             analyses=analyses,
-            transfer=second and make_pairs(*second),
+            transfer=second and make_pairs(*second[1:]),
             n_splits=options.splits,
             random_state=options.seed,
             **shared,
         )
-        for name, table in result.tables().items():
-            write_table(table, options.output / f"{name}.csv")
-        for name, figure in _draw(result, *first):
-            write_figure(figure, options.output / f"{name}.png")
+        tables = {f"{name}.csv": table for name, table in result.tables().items()}
+        figures = {f"{name}.png": figure for name, figure in _draw(result, *first[1:])}
+        write_results(options.output, tables, figures.items())
+        for file in files:
+            if file.name not in tables | figures and _is_earlier_result(file):
+                file.unlink()
 
     pairs, angle = result.pairs, result.angle_correlation
     parts = pairs.regions["part"]
@@ -68,11 +83,19 @@ def run(options: Namespace) -> None:
     )
 
 
-def _load(folder: Path, output: Path) -> tuple[Any, Any]:
+def _load(folder: Path) -> tuple[Any, Any, Any]:
+    """Return the files, the images, and their segmentations if they have any."""
     if find_bsds_root(folder) is None:
-        return list_images(folder, output, _FIGURES), None
+        files = load_image_folder(folder).filenames
+        return files, files, None
     scenes = load_bsds500(folder)
-    return scenes.images, scenes.segmentations
+    return scenes.filenames, scenes.images, scenes.segmentations
+
+
+def _is_earlier_result(file: Path) -> bool:
+    if file.name in _HEADERS and file.is_file():
+        return file.read_bytes().startswith(_HEADERS[file.name].encode())
+    return is_own_figure(file)
 
 
 def _draw(result: SegmentationResult, images: Any, segmentations: Any) -> Iterator[tuple[str, Any]]:

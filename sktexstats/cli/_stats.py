@@ -1,5 +1,6 @@
 """``sktexstats stats``."""
 
+import sys
 from argparse import Namespace
 from pathlib import Path
 
@@ -9,18 +10,20 @@ from sktexstats.datasets import load_image_folder
 from sktexstats.statistics import extract_image_statistics
 
 from ._options import execution, make_transformer
-from ._output import check_writable, resumable, write_table
+from ._output import check_outputs, is_stream, resumable, write_table
 
 
 def run(options: Namespace) -> None:
     listing = load_image_folder(options.folder)
     files = [Path(name) for name in listing.filenames]
-    if options.output.exists() and any(options.output.samefile(f) for f in files if f.exists()):
-        raise ValueError(f"{options.output} is one of the images; choose another output.")
-    check_writable(options.output)
+    check_outputs([options.output], files)
     with resumable(options.output) as store:
         table = extract_image_statistics(
-            files, make_transformer(options), on_error="skip", **execution(options, store)
+            files,
+            make_transformer(options),
+            on_error="skip",
+            check_scale=options.check_scale,
+            **execution(options, store),
         )
         labels = pd.DataFrame(
             {
@@ -29,4 +32,5 @@ def run(options: Namespace) -> None:
             }
         )
         write_table(labels.join(table, how="inner"), options.output)
-    print(f"Wrote {len(table)} of {len(files)} images to {options.output}")
+    console = sys.stderr if is_stream(options.output) else sys.stdout
+    print(f"Wrote {len(table)} of {len(files)} images to {options.output}", file=console)

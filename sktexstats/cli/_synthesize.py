@@ -12,7 +12,7 @@ from sktexstats.images import load_image
 from sktexstats.statistics import GazePooling
 from sktexstats.synthesis import HeegerBergenSynthesizer, StatisticsSynthesizer
 
-from ._output import check_writable, replacing
+from ._output import check_outputs, replacing
 
 _SUFFIXES = (".png", ".tif", ".tiff", ".jpg", ".jpeg", ".bmp", ".webp")
 _STATISTICS_ONLY = ("statistics", "include", "exclude", "fixation", "scaling")
@@ -23,7 +23,7 @@ def run(options: Namespace) -> None:
     if options.output.exists() and options.output.samefile(options.image):
         raise ValueError(f"{options.output} is the target itself; choose another output.")
     _check_format(options.output, target)
-    check_writable(options.output)
+    check_outputs([options.output])
     shared: dict[str, Any] = {
         "output_shape": _numbers("--size", options.size),
         "n_scales": options.scales,

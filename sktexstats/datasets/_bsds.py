@@ -1,37 +1,19 @@
 """The Berkeley Segmentation Data Set, BSDS500."""
 
 import os
-from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy.io import loadmat
 from sklearn.utils import Bunch
 
-from sktexstats._utils.checks import check_int
-from sktexstats.images import load_image
+from sktexstats._utils import check_int
+from sktexstats.images import ReadOnDemand, load_image
 
 from ._folder import load_image_folder
 
 _ROOTS = (".", "data", "BSDS500/data", "BSR/BSDS500/data")
-
-
-class _ReadOnDemand(Sequence[np.ndarray]):
-    """Arrays that are read from their files each time they are indexed."""
-
-    def __init__(self, read: Callable[[str], np.ndarray], paths: list[str]) -> None:
-        self._read = read
-        self._paths = paths
-
-    def __len__(self) -> int:
-        return len(self._paths)
-
-    def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return _ReadOnDemand(self._read, self._paths[index])
-        return self._read(self._paths[index])
 
 
 def find_bsds_root(folder: str | os.PathLike[str]) -> Path | None:
@@ -71,25 +53,25 @@ def load_bsds500(folder: str | os.PathLike[str], *, annotator: int = 1) -> Bunch
     if root is None:
         raise FileNotFoundError(f"{folder} is no BSDS500 tree: it has no groundTruth folder.")
     listing = load_image_folder(root / "images")
-    filenames = listing.filenames.tolist()
+    filenames = [Path(name) for name in listing.filenames]
     maps = [
-        root / "groundTruth" / Path(name).relative_to(root / "images").with_suffix(".mat")
+        root / "groundTruth" / name.relative_to(root / "images").with_suffix(".mat")
         for name in filenames
     ]
     read_map = partial(_read_segmentation, check_int("annotator", annotator, 0))
     return Bunch(
-        images=_ReadOnDemand(_read_image, filenames),
-        segmentations=_ReadOnDemand(read_map, [str(path) for path in maps]),
+        images=ReadOnDemand(_read_image, filenames),
+        segmentations=ReadOnDemand(read_map, maps),
         filenames=listing.filenames,
         splits=np.array(listing.target_names)[listing.target],
     )
 
 
-def _read_image(path: str) -> np.ndarray:
+def _read_image(path: Path) -> np.ndarray:
     return load_image(path)[:-1, :-1]
 
 
-def _read_segmentation(annotator: int, path: str) -> np.ndarray:
+def _read_segmentation(annotator: int, path: Path) -> np.ndarray:
     try:
         maps = [entry["Segmentation"][0, 0] for entry in loadmat(path)["groundTruth"].ravel()]
     except Exception as error:  # scipy raises many unrelated types for a damaged file.

@@ -1,8 +1,9 @@
 """Downloading public data sets."""
 
 import os
+import secrets
+import shutil
 import tarfile
-import tempfile
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -44,23 +45,29 @@ def _fetch(name: str, data_home: Folder, verbose: int) -> Path:
     archive = ARCHIVES[name]
     default = os.environ.get("SKTEXSTATS_DATA") or pooch.os_cache("sktexstats")
     home = Path(data_home or default).expanduser()
-    unpacked = home / name
-    if not (unpacked / archive.inner_folder).is_dir():
-        file = home / archive.url.rpartition("/")[2]
-        home.mkdir(parents=True, exist_ok=True)
-        try:
-            pooch.retrieve(archive.url, archive.checksum, file.name, home, progressbar=verbose > 0)
-        except (OSError, ValueError) as error:
-            fault = f"{file} has the wrong checksum, and a new copy" if file.exists() else name
-            raise OSError(
-                f"{fault} could not be downloaded: {error}\n"
-                f"Download {archive.url} by hand and save it as {file}."
-            ) from error
-        # The folder gets its name only when it is whole; pooch's Untar unpacks in place.
-        with tempfile.TemporaryDirectory(dir=home) as scratch, tarfile.open(file) as tar:
-            tar.extractall(Path(scratch, name), filter="data")
-            Path(scratch, name).rename(unpacked)
-    return unpacked / archive.inner_folder
+    for unpacked in (home / name, home):  # As this function unpacks it, or as a user would.
+        if (unpacked / archive.inner_folder).is_dir():
+            return unpacked / archive.inner_folder
+    file = home / archive.url.rpartition("/")[2]
+    home.mkdir(parents=True, exist_ok=True)
+    try:
+        pooch.retrieve(archive.url, archive.checksum, file.name, home, progressbar=verbose > 0)
+    except (OSError, ValueError) as error:
+        fault = f"{file} has the wrong checksum, and a new copy" if file.exists() else name
+        raise OSError(
+            f"{fault} could not be downloaded: {error}\n"
+            f"Download {archive.url} by hand and save it as {file}."
+        ) from error
+    # The folder gets its name only when it is whole; pooch's Untar unpacks in place.
+    draft, folder = home / f".{name}-{secrets.token_hex(4)}", home / name / archive.inner_folder
+    try:
+        with tarfile.open(file) as tar:
+            tar.extractall(draft, filter="data")
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        (draft / archive.inner_folder).rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return folder
 
 
 def fetch_dtd(*, data_home: Folder = None, verbose: int = 0) -> Bunch:
@@ -72,7 +79,7 @@ def fetch_dtd(*, data_home: Folder = None, verbose: int = 0) -> Bunch:
     ----------
     data_home : str or path-like, default=None
         The cache folder. None means ``$SKTEXSTATS_DATA``, or else the user's cache folder. Without
-        a network, save the archive there by hand.
+        a network, save or unpack the archive there by hand.
     verbose : int, default=0
         Show a progress bar if positive.
 

@@ -12,13 +12,19 @@ _SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".jp2", ".png", ".tif", ".tiff", ".bmp", ".gif", ".tga"}
     | {".webp", ".avif", ".heic", ".pbm", ".pgm", ".ppm", ".pnm", ".pfm"}
 )
+FIGURE_SOFTWARE = "sktexstats figure"
+_FIGURE_NAMES = frozenset(
+    {"ranking", "ranks", "embedding", "correlations", "syntheses", "loss", "accuracy", "pca"}
+    | {"nonlinear", "angles", "families", "confusion", "example_pairs"}
+)
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
 
 
 def load_image_folder(folder: str | os.PathLike[str]) -> Bunch:
-    """List the images in and below a folder, in sorted order, without reading them.
+    """List the images in and below a folder, in sorted order, without decoding them.
 
-    Images are known by their suffix, in any case. Hidden files and folders are left out.
+    Images are known by their suffix, in any case. Hidden files and folders are left out, and so
+    are the figures that the ``sktexstats`` command has drawn.
 
     Parameters
     ----------
@@ -65,5 +71,18 @@ def _walk(folder: Path, ancestors: tuple[Path, ...]) -> Iterator[Path]:
             continue
         if path.is_dir():
             yield from _walk(path, (*ancestors, real))
-        elif path.suffix.lower() in _SUFFIXES:
+        elif path.suffix.lower() in _SUFFIXES and not is_own_figure(path):
             yield path
+
+
+def is_own_figure(path: Path) -> bool:
+    if path.suffix.lower() != ".png" or not path.is_file() or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        header = file.read(200)
+    # Release 0.1.0 left Matplotlib's signature on its figures, which lie beside a study's table.
+    tables = (path.with_name(name) for name in ("ranking.csv", "summary.csv", "accuracy.csv"))
+    is_unsigned = b"Software\0Matplotlib" in header and path.stem in _FIGURE_NAMES
+    return f"Software\0{FIGURE_SOFTWARE}".encode() in header or (
+        is_unsigned and any(table.exists() for table in tables)
+    )

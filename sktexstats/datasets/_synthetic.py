@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import expit
 from sklearn.utils import Bunch
 
-from sktexstats._utils.checks import Seed, as_names, check_choice, check_int, make_rng
+from sktexstats._utils import Seed, as_names, check_choice, check_int, make_rng
 
 from ._patterns import PATTERNS
 

@@ -1,17 +1,23 @@
 """Cutting square crops from images."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from sktexstats._utils.checks import Seed, check_choice, check_int, make_rng
+from sktexstats._utils import Seed, check_choice, check_int, make_rng
 
-from ._sources import Images, Source, list_sources, read_ahead
-from ._streaming import report_skipped
+from ._batches import stack_images
+from ._pixels import check_color
+from ._raster import Color
+from ._sources import Images, Source, as_source, list_sources
+from ._streaming import Job, Prepared, Skipping, TooSmall, peak_of, stream
 
-POLICIES = ("raise", "skip")
 _CROPS_PER_IMAGE = {"five": 5, "corners": 4}
+# Opposite corners that share more of their pixels than this are near copies.
+_MAX_SHARED = 0.4
 
 
 class Cropper(NamedTuple):
@@ -20,76 +26,50 @@ class Cropper(NamedTuple):
     size: int
     n_crops: int
     flip_seed: int | None
-    skip_small: bool
-    skip_errors: bool
-    preprocess: Callable[[np.ndarray], np.ndarray] | None
+    preprocess: Callable[[np.ndarray], np.ndarray] | None = None
+    check_scale: bool = False
+    distinct: bool = False
+    """Whether an image whose crops would be near copies is too small."""
 
     @classmethod
-    def from_parameters(
-        cls,
-        size: int,
-        layout: str,
-        flip: bool,
-        on_small: str,
-        random_state: Seed,
-        on_error: str = "raise",
-        preprocess: Callable[[np.ndarray], np.ndarray] | None = None,
-    ) -> "Cropper":
+    def from_parameters(cls, size: int, layout: str, flip: bool, random_state: Seed) -> "Cropper":
         return cls(
             check_int("size", size, 1),
             _CROPS_PER_IMAGE[check_choice("layout", layout, _CROPS_PER_IMAGE)],
             int(make_rng(random_state).integers(2**63)) if flip else None,
-            check_choice("on_small", on_small, POLICIES) == "skip",
-            check_choice("on_error", on_error, POLICIES) == "skip",
-            preprocess,
         )
 
-    def stream(
-        self, sources: Sequence[Source], skipped: list[str]
-    ) -> Iterator[tuple[int, np.ndarray]]:
-        """Yield each usable image's position and crops; add the others' faults to ``skipped``."""
-        for source, read in read_ahead(sources):
+    def __call__(self, image: np.ndarray, source: Source) -> Prepared:
+        self._check_size(image, source.name)
+        if self.preprocess is not None:
             try:
-                image = read()
-                if self.preprocess is not None and not self._is_small(image):
-                    image = self._preprocessed(self.preprocess, image, source.name)
-            except (OSError, ValueError) as error:
-                if not self.skip_errors:
-                    raise
-                skipped.append(str(error))
-                continue
-            if not self._is_small(image):
-                yield source.position, self._crop(image, source.position)
-                continue
-            fault = (
-                f"{source.name} is {image.shape[0]}×{image.shape[1]} pixels, "
-                f"too small for crops of size={self.size}."
-            )
-            if not self.skip_small:
-                raise ValueError(f"{fault} Lower size, or pass on_small='skip'.")
-            skipped.append(fault)
-
-    @staticmethod
-    def _preprocessed(
-        preprocess: Callable[[np.ndarray], np.ndarray], image: np.ndarray, name: str
-    ) -> np.ndarray:
-        try:
-            return preprocess(image.copy())
-        except ValueError as error:
-            raise ValueError(f"{name}: {error}") from error
-
-    def _is_small(self, image: np.ndarray) -> bool:
-        return min(image.shape) < self.size or max(image.shape) == self.size
-
-    def _crop(self, image: np.ndarray, position: int) -> np.ndarray:
+                changed = self.preprocess(image.copy())
+            except ValueError as error:
+                raise ValueError(f"{source.name}: {error}") from error
+            result = as_source(changed, f"{source.name}, after preprocess,")
+            image = result.read_with_gaps("bands" if image.ndim == 3 else False)
+            self._check_size(image, result.name)
+        peak = peak_of(image) if self.check_scale else 0
         if self.flip_seed is not None:
-            flips = np.random.default_rng([self.flip_seed, position]).random(2) < 0.5
+            flips = np.random.default_rng([self.flip_seed, source.position]).random(2) < 0.5
             image = np.flip(image, tuple(np.flatnonzero(flips)))
         bottom, right = image.shape[0] - self.size, image.shape[1] - self.size
         corners = [(0, 0), (0, right), (bottom, 0), (bottom, right), (bottom // 2, right // 2)]
-        return np.stack(
-            [image[y : y + self.size, x : x + self.size] for y, x in corners[: self.n_crops]]
-        )
+        crops = [image[y : y + self.size, x : x + self.size] for y, x in corners[: self.n_crops]]
+        return Prepared(stack_images(crops), self.n_crops * self.size**2, peak)
+
+    def _check_size(self, image: np.ndarray, name: str) -> None:
+        sides = image.shape[:2]
+        described = f"{name} is {sides[0]}×{sides[1]} pixels"
+        if min(sides) < self.size or max(sides) == self.size:
+            remedy = "size (--size)" if self.distinct else "size, or pass on_small='skip'"
+            raise TooSmall(f"{described}, too small for crops of size={self.size}. Lower {remedy}.")
+        shared = math.prod(max(2 - side / self.size, 0) for side in sides)
+        if self.distinct and shared > _MAX_SHARED:
+            raise TooSmall(
+                f"{described}, so crops of size={self.size} would be near copies. "
+                f"Lower size (--size) to {int(min(sides) / (2 - _MAX_SHARED**0.5))} or less."
+            )
 
 
 def make_crops(
@@ -98,11 +78,12 @@ def make_crops(
     size: int = 128,
     layout: str = "five",
     flip: bool = True,
+    color: Color = False,
     on_small: str = "raise",
     on_error: str = "raise",
     random_state: Seed = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Cut square grey crops from each image.
+    """Cut square crops from each image.
 
     Cropping changes the number of rows, so it comes before a Pipeline.
     `~sktexstats.extract_crop_statistics` measures the same crops without keeping them.
@@ -117,6 +98,8 @@ def make_crops(
         The four corners and then the centre, or the corners alone.
     flip : bool, default=True
         Whether to first flip each image vertically and horizontally, each with probability 0.5.
+    color : bool or "bands", default=False
+        Whether to keep RGB, or every band, as in `~sktexstats.load_image`.
     on_small : {"raise", "skip"}, default="raise"
         What to do with an image that has a side under ``size``, or is exactly one crop.
         ``"skip"`` warns once, with the count.
@@ -127,7 +110,8 @@ def make_crops(
 
     Returns
     -------
-    crops : ndarray of shape (n_crops, size, size)
+    crops : ndarray of shape (n_crops, size, size) or (n_crops, size, size, channels)
+        A masked array if pixels are missing.
     y : ndarray of shape (n_crops,)
         Each crop's index into ``images``.
 
@@ -139,9 +123,15 @@ def make_crops(
     >>> crops.shape, y.tolist()
     ((10, 128, 128), [0, 0, 0, 0, 0, 1, 1, 1, 1, 1])
     """
-    cropper = Cropper.from_parameters(size, layout, flip, on_small, random_state, on_error)
-    sources = list_sources(images)
-    skipped: list[str] = []
-    crops = dict(cropper.stream(sources, skipped))
-    report_skipped(skipped, len(sources))
-    return np.concatenate(list(crops.values())), np.repeat(list(crops), cropper.n_crops)
+    cropper = Cropper.from_parameters(size, layout, flip, random_state)
+    read = partial(Source.read_with_gaps, color=check_color(color))
+    job = Job(read, cropper, _keep, 0, Skipping.from_policies(on_small, on_error))
+    crops = stream(job, list_sources(images), n_jobs=1)
+    if len(shapes := {own.shape[1:] for own in crops.values()}) > 1:
+        raise ValueError(f"The images differ in their number of bands: {sorted(shapes)}.")
+    stack = stack_images([crop for own in crops.values() for crop in own])
+    return stack, np.repeat(list(crops), cropper.n_crops)
+
+
+def _keep(crops: list[np.ndarray], names: list[str]) -> list[np.ndarray]:
+    return crops

@@ -1,73 +1,80 @@
-"""The pixel rules: range, colour and transparency."""
+"""The pixel rules: range, colour, transparency and missing pixels."""
 
 from typing import Any
 
 import numpy as np
 
-from sktexstats._utils.checks import Shape
-
-MAX_PIXELS = 8192 * 8192
-MAX_CHANNELS = 4
+from ._raster import Color, Raster
 
 
-def check_pixel_count(shape: Shape, name: str) -> None:
-    if shape[0] * shape[1] > MAX_PIXELS:
-        raise ValueError(
-            f"{name} is {shape[0]}×{shape[1]} pixels; the limit is {MAX_PIXELS:,} in all."
-        )
+def check_color(color: Any) -> Color:
+    if isinstance(color, bool | np.bool_):
+        return bool(color)
+    if not isinstance(color, str) or color != "bands":
+        raise ValueError(f"color must be False, True or 'bands'; got {color!r}.")
+    return "bands"
 
 
-def as_numpy(values: Any) -> np.ndarray:
-    """View an array-like or a torch tensor, on any device, as a numpy array."""
-    if hasattr(values, "detach"):
-        values = values.detach().cpu()
-        if values.is_floating_point() and values.element_size() < 4:
-            values = values.float()  # numpy has no bfloat16
-    return np.asarray(values)
+def to_image(raster: Raster, name: str, color: Color, omit_nan: bool = False) -> np.ndarray:
+    """Return a float ``(h, w)`` image, or ``(h, w, channels)`` in colour. It may share memory.
+
+    It is a masked array if pixels are missing. A pixel that lacks one channel lacks all.
+    """
+    pixels, hidden = _to_float(raster), raster.hidden
+    if raster.samples.dtype.kind == "f" and not np.isfinite([pixels.min(), pixels.max()]).all():
+        if omit_nan:
+            hidden = np.isnan(pixels) if hidden is None else np.isnan(pixels) | hidden
+        if hidden is None or not (np.isfinite(pixels) | hidden.any(-1, keepdims=True)).all():
+            advice = "" if omit_nan else " To leave NaN out, mask it or pass nan_policy='omit'."
+            raise ValueError(f"{name} contains NaN or infinity.{advice}")
+    if hidden is None or not hidden.any():
+        return pixels if color == "bands" else _to_colors(pixels, raster, name, color)
+    hidden = hidden.any(-1, keepdims=True)
+    if hidden.all():
+        raise ValueError(f"{name} has no pixel that is not missing.")
+    # A real pixel stands in for the missing ones, so that they sway no rule.
+    pixels = np.where(hidden, pixels[np.unravel_index(hidden.argmin(), hidden.shape)[:2]], pixels)
+    image = pixels if color == "bands" else _to_colors(pixels, raster, name, color)
+    return np.ma.array(image, mask=hidden.repeat(image.size // hidden.size, -1))
 
 
-def array_to_image(values: Any, name: str, *, color: bool = False) -> np.ndarray:
-    """Return a float ``(h, w)`` image, or ``(h, w, 3)`` if ``color``. It may share memory."""
-    pixels = _channels_last(as_numpy(values), name)
-    check_pixel_count((pixels.shape[0], pixels.shape[1]), name)
-    pixels = _to_float(pixels, name)
-    if pixels.shape[-1] in (2, 4):
-        alpha = pixels[..., -1:]
-        pixels = pixels[..., :-1] * alpha + (1 - alpha)
-    if pixels.shape[-1] == 1:
-        return pixels.repeat(3, axis=-1) if color else pixels[..., 0]
+def _to_float(raster: Raster) -> np.ndarray:
+    samples = raster.samples
+    if raster.white is not None:
+        return np.divide(samples, raster.white, dtype=np.float32)
+    is_wide = samples.dtype.itemsize > (4 if samples.dtype.kind == "f" else 2)
+    return samples.astype(np.float64 if is_wide else np.float32, copy=False)
+
+
+def _to_colors(pixels: np.ndarray, raster: Raster, name: str, color: bool) -> np.ndarray:
+    colors, extras = pixels[..., : raster.n_colors], pixels[..., raster.n_colors :]
+    if raster.n_colors == 4:
+        colors = (1 - colors[..., :3]) * (1 - colors[..., 3:])
+    is_padding = extras.shape[-1] == 1 and 0 < extras.min() == extras.max()
+    if extras.shape[-1] == 1 and raster.alpha and _is_opacity(extras, raster):
+        opaque = colors if raster.alpha == "premultiplied" else colors * extras
+        colors = opaque + (1 - extras)
+    elif extras.shape[-1] and not is_padding:
+        raise ValueError(_explain_bands(name, pixels.shape[-1], extras.shape[-1]))
+    if colors.shape[-1] == 1:
+        return colors.repeat(3, axis=-1) if color else colors[..., 0]
     if color:
-        return pixels
+        return colors
     # BT.601, arranged so that a grey pixel keeps its exact value.
-    red, green, blue = np.moveaxis(pixels, -1, 0)
+    red, green, blue = np.moveaxis(colors, -1, 0)
     return green + 0.299 * (red - green) + 0.114 * (blue - green)
 
 
-def _channels_last(pixels: np.ndarray, name: str) -> np.ndarray:
-    if pixels.size and pixels.ndim == 2:
-        return pixels[..., None]
-    if pixels.size and pixels.ndim == 3:
-        if pixels.shape[-1] <= MAX_CHANNELS:
-            return pixels
-        if pixels.shape[0] in (1, 3):
-            return np.moveaxis(pixels, 0, -1)
-    raise ValueError(
-        f"{name} has the shape {pixels.shape}. An image is an (h, w) or (h, w, 3) array, "
-        "a Pillow image or a path."
+def _is_opacity(alpha: np.ndarray, raster: Raster) -> bool:
+    """Whether declared alpha can be composited on white, which only [0, 1] has."""
+    is_float = raster.samples.dtype.kind == "f"
+    return raster.white is not None or (is_float and 0 <= alpha.min() <= alpha.max() <= 1)
+
+
+def _explain_bands(name: str, n_bands: int, n_extras: int) -> str:
+    if n_extras > 1:
+        return f'{name} has {n_bands} bands, which are not grey or RGB. Pass color="bands".'
+    return (
+        f"{name} has {n_bands} bands, and the last may be a measurement or alpha. To keep every "
+        'band, pass color="bands". If it is alpha, drop it, or pass the image as uint8 RGBA.'
     )
-
-
-def _to_float(pixels: np.ndarray, name: str) -> np.ndarray:
-    kind, size = pixels.dtype.kind, pixels.dtype.itemsize
-    if kind == "b":
-        return pixels.astype(np.float32)
-    if kind == "u" and size <= 2:
-        return np.divide(pixels, np.iinfo(pixels.dtype).max, dtype=np.float32)
-    if kind != "f":
-        raise ValueError(
-            f"{name} has pixels of type {pixels.dtype}, whose range is unknown. "
-            "Convert it to uint8, uint16 or float."
-        )
-    if not np.isfinite(pixels).all():
-        raise ValueError(f"{name} contains NaN or infinity.")
-    return pixels.astype(np.float64 if size == 8 else np.float32, copy=False)

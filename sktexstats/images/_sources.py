@@ -1,9 +1,7 @@
 """Collections of images, read one at a time."""
 
 import os
-from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -11,28 +9,56 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from PIL import Image
 
-from ._files import file_to_image, pillow_to_image
-from ._pixels import MAX_CHANNELS, array_to_image, as_numpy
+from ._decoding import as_numpy, decode
+from ._pixels import to_image
+from ._raster import MAX_BANDS, Color, Raster
 
 Images: TypeAlias = Any
 """An array or tensor of images, or a sequence of arrays, Pillow images or paths."""
 
-_READ_AHEAD = 6
+
+class ReadOnDemand(Sequence[np.ndarray]):
+    """Arrays that are read from their files each time they are indexed."""
+
+    def __init__(self, read: Callable[[Path], np.ndarray], paths: Sequence[Path]) -> None:
+        self._read = read
+        self._paths = paths
+
+    def __len__(self) -> int:
+        return len(self._paths)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return ReadOnDemand(self._read, self._paths[index])
+        return self._read(self._paths[index])
+
+    def unread(self) -> list[partial[np.ndarray]]:
+        """Return for each array the call that reads it."""
+        return [partial(self._read, Path(path).absolute()) for path in self._paths]
 
 
 class Source(NamedTuple):
-    """An image that has not been read yet."""
+    """An image that has not been read yet, and anything that belongs with it."""
 
     item: Any
     name: str
     position: int = 0
+    companion: Any = None
 
-    def read(self, *, color: bool = False) -> np.ndarray:
-        if isinstance(self.item, Path):
-            return file_to_image(self.item, self.name, color=color)
-        if isinstance(self.item, Image.Image):
-            return pillow_to_image(self.item, self.name, color=color)
-        return array_to_image(self.item, self.name, color=color)
+    def read_with_gaps(self, color: Color = False, omit_nan: bool = False) -> np.ndarray:
+        """Return the image, as a masked array if pixels are missing."""
+        item = self.item() if isinstance(self.item, partial) else self.item
+        return to_image(decode(item, self.name, color), self.name, color, omit_nan)
+
+    def read(self, color: Color = False) -> np.ndarray:
+        """Return the image, for work that needs every pixel."""
+        return check_whole(self.read_with_gaps(color), self.name)
+
+
+def check_whole(image: np.ndarray, name: str) -> np.ndarray:
+    if np.ma.isMaskedArray(image):
+        raise ValueError(f"{name} has missing pixels, but this needs all of them. Crop or fill it.")
+    return image
 
 
 def as_source(item: Any, name: str = "The image", position: int = 0) -> Source:
@@ -45,7 +71,7 @@ def as_source(item: Any, name: str = "The image", position: int = 0) -> Source:
 
 
 def list_sources(images: Images) -> list[Source]:
-    """Check that ``images`` is a collection of images, without reading any."""
+    """Check that ``images`` is a collection of images, without reading any file."""
     if isinstance(images, str | os.PathLike):
         raise ValueError(
             f"Expected several images but got the one path {os.fspath(images)!r}. Pass [path], "
@@ -61,38 +87,41 @@ def list_sources(images: Images) -> list[Source]:
         raise ValueError(
             f"Expected a sequence of arrays, Pillow images or paths; got {type(images).__name__}."
         )
-    if hasattr(images, "shape"):
+    if isinstance(images, ReadOnDemand):
+        images = images.unread()
+    elif hasattr(images, "shape"):
         images = _unstack(as_numpy(images))
-    sources = [as_source(item, f"Image {index}", index) for index, item in enumerate(images)]
-    if not sources:
+    sources = (as_source(item, f"Image {index}", index) for index, item in enumerate(images))
+    # Anything but a plain container may hand out one buffer again and again.
+    listed = list(sources if isinstance(images, list | tuple | np.ndarray) else map(_copy, sources))
+    if not listed:
         raise ValueError("Expected at least one image; got none.")
-    return sources
+    animated = [id(source.item) for source in listed if getattr(source.item, "is_animated", False)]
+    if len(set(animated)) < len(animated):
+        raise ValueError(
+            "One Pillow image of several frames is in the list more than once, and can show only "
+            "one frame. Pass ImageSequence.Iterator(image) itself, or a copy of each frame."
+        )
+    return listed
+
+
+def _copy(source: Source) -> Source:
+    if isinstance(source.item, Image.Image):
+        return source._replace(item=decode(source.item, source.name))
+    if isinstance(source.item, Path | partial | Raster):
+        return source
+    return source._replace(item=as_numpy(source.item).copy())
 
 
 def _unstack(stack: np.ndarray) -> np.ndarray:
     if stack.dtype.kind in "OU":
         return stack[:, 0] if stack.shape[1:] == (1,) else stack
-    if stack.ndim < 3 or (stack.ndim == 3 and stack.shape[-1] <= MAX_CHANNELS):
+    is_one_image = stack.ndim == 3 and (
+        stack.shape[-1] <= 4 or stack.shape[-1] <= MAX_BANDS < stack.shape[1]
+    )
+    if stack.ndim < 3 or is_one_image:
         raise ValueError(
             f"Expected images of shape (n, h, w) or (n, h, w, 3); got {stack.shape}. "
             "For a single image, pass [image]."
         )
     return stack
-
-
-def read_ahead(sources: Sequence[Source], *, color: bool = False) -> Iterator[tuple[Source, Any]]:
-    """Yield each source with a function that returns its image, or raises its error.
-
-    Files are decoded in a thread, a few images ahead of the caller's work.
-    """
-    if len(sources) == 1 or not any(isinstance(source.item, Path) for source in sources):
-        yield from ((source, partial(source.read, color=color)) for source in sources)
-        return
-    with ThreadPoolExecutor(1) as decoder:
-        pending: deque[tuple[Source, Any]] = deque()
-        for source in sources:
-            pending.append((source, decoder.submit(source.read, color=color).result))
-            if len(pending) > _READ_AHEAD:
-                yield pending.popleft()
-        while pending:
-            yield pending.popleft()

@@ -1,46 +1,105 @@
-"""Working through many images without holding them: chunks, batches and skipped files."""
+"""The one loop over many images: it reads, checks, skips and caches, and holds few at a time."""
 
-import hashlib
 import math
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
 
-from sktexstats._utils.checks import Shape, check_int
-from sktexstats._utils.parallel import Memory, run_tasks
+from sktexstats._utils import (
+    Memory,
+    Transient,
+    call_stored,
+    check_choice,
+    fingerprint,
+    is_out_of_memory,
+    run_tasks,
+)
 
+from ._scales import find_off_scale
 from ._sources import Source
 
-Result = TypeVar("Result")
-
+_READ_AHEAD = 6
+# A larger file is not decoded ahead, so that several large images are never held at once.
+_READ_AHEAD_BYTES = 2**21
 _MAX_LISTED = 20
 
 
-def map_chunks(
-    function: Callable[[Sequence[Source]], Result],
+class TooSmall(ValueError):
+    """An image has too few pixels for the work."""
+
+
+class Skipping(NamedTuple):
+    """Which faults leave an image out, instead of stopping the work."""
+
+    small: bool = False
+    errors: bool = False
+    off_scale: bool = False
+
+    @classmethod
+    def from_policies(cls, on_small: str, on_error: str) -> "Skipping":
+        errors = check_choice("on_error", on_error, ("raise", "skip")) == "skip"
+        return cls(check_choice("on_small", on_small, ("raise", "skip")) == "skip", errors, errors)
+
+
+class Prepared(NamedTuple):
+    """What is to be measured of one image."""
+
+    data: Any
+    n_pixels: int
+    peak: float = 0.0
+    """The image's largest absolute value, if its scale is to be checked."""
+
+
+class Job(NamedTuple):
+    """What to do with each image. Each step raises ValueError for an image that it cannot use."""
+
+    read: Callable[[Source], np.ndarray]
+    """May run in a thread, ahead of the others."""
+    prepare: Callable[[np.ndarray, Source], Prepared]
+    measure: Callable[[list[Any], list[str]], Sequence[Any]]
+    """From the data and names of several images to a result for each."""
+    batch_pixels: int
+    """How many prepared pixels to gather for one call of ``measure``."""
+    skipping: Skipping = Skipping()
+
+
+@dataclass
+class _Outcome:
+    """By each image's position."""
+
+    results: dict[int, Any] = field(default_factory=dict)
+    peaks: dict[int, float] = field(default_factory=dict)
+    faults: dict[int, str] = field(default_factory=dict)
+    ran_out_of_memory: bool = False
+
+
+def stream(
+    job: Job,
     sources: Sequence[Source],
     *,
-    chunk_size: int,
-    description: str,
-    n_jobs: int | None,
-    verbose: int,
+    chunk_size: int = 60,
+    description: str = "Measuring",
+    n_jobs: int | None = None,
+    verbose: int = 0,
     memory: Memory = None,
-) -> list[Result]:
-    """Apply a function to consecutive chunks of sources, and return the results in order."""
+) -> dict[int, Any]:
+    """Return each usable image's result by its position, and warn once about the others."""
     if memory is None:  # Stored chunks must be found again under any n_jobs.
         chunk_size = min(chunk_size, math.ceil(len(sources) / joblib.effective_n_jobs(n_jobs)))
+    elif fingerprint(partial(job.prepare)) is None:
+        # A user's own preparation is done anew, but what follows from its output can be kept.
+        job = job._replace(measure=partial(_measure_stored, job.measure, memory))
     chunks = [sources[start : start + chunk_size] for start in range(0, len(sources), chunk_size)]
-    tasks = [
-        partial(_apply, function, chunk, None if memory is None else _digest_files(chunk))
-        for chunk in chunks
-    ]
-    return run_tasks(
-        tasks,
+    outcomes = run_tasks(
+        [partial(_run_chunk, job, chunk) for chunk in chunks],
         n_jobs=n_jobs,
         verbose=verbose,
         memory=memory,
@@ -48,66 +107,104 @@ def map_chunks(
         unit="image",
         sizes=[len(chunk) for chunk in chunks],
     )
+    results = {key: value for outcome in outcomes for key, value in outcome.results.items()}
+    faults = {key: value for outcome in outcomes for key, value in outcome.faults.items()}
+    peaks = [outcome.peaks[key] for outcome in outcomes for key in outcome.results]
+    if any(peaks):
+        names, positions = {source.position: source.name for source in sources}, list(results)
+        for index, fault in find_off_scale(peaks, [names[key] for key in positions]).items():
+            if not job.skipping.off_scale:
+                raise ValueError(fault)
+            faults[positions[index]] = fault
+            del results[positions[index]]
+    _report([faults[position] for position in sorted(faults)], len(sources))
+    return results
 
 
-def _apply(
-    function: Callable[[Sequence[Source]], Result], chunk: Sequence[Source], digest: Any
-) -> Result:
-    # ``digest`` is here to be hashed: a stored result must not outlive a change to its files.
-    return function(chunk)
+def _measure_stored(measure: Any, memory: Memory, data: list[Any], names: list[str]) -> Any:
+    return call_stored(partial(measure, data, names), memory)
 
 
-def _digest_files(chunk: Sequence[Source]) -> list[str]:
-    digests = []
-    for path in (source.item for source in chunk if isinstance(source.item, Path)):
+def _run_chunk(job: Job, sources: Sequence[Source]) -> _Outcome:
+    outcome = _Outcome()
+
+    def skip_or_raise(error: Exception, source: Source) -> None:
+        if is_out_of_memory(error):
+            outcome.ran_out_of_memory = True
+            error = MemoryError(f"There is not enough memory for {source.name}.")
+        elif not isinstance(error, OSError | ValueError):
+            raise error
+        if not (job.skipping.small if isinstance(error, TooSmall) else job.skipping.errors):
+            raise error
+        outcome.faults[source.position] = str(error)
+
+    def measure(batch: list[tuple[Source, Prepared]]) -> None:
         try:
-            with path.open("rb") as file:
-                digests.append(hashlib.file_digest(file, "sha256").hexdigest())
-        except OSError as error:  # Reading the image will report it.
-            digests.append(repr(error))
-    return digests
+            found = job.measure([one.data for _, one in batch], [s.name for s, _ in batch])
+        except Exception as error:
+            if len(batch) == 1:
+                return skip_or_raise(error, batch[0][0])
+        else:
+            for (source, one), result in zip(batch, found, strict=True):
+                outcome.results[source.position], outcome.peaks[source.position] = result, one.peak
+            return None
+        for entry in batch:  # Find the images at fault, and keep the others.
+            measure([entry])
+        return None
+
+    batch: list[tuple[Source, Prepared]] = []
+    n_pixels = 0
+    for source, read in _read_ahead(job.read, sources):
+        try:
+            batch.append((source, job.prepare(read(), source)))
+        except Exception as error:
+            skip_or_raise(error, source)
+            continue
+        n_pixels += batch[-1][1].n_pixels
+        if n_pixels >= job.batch_pixels:
+            measure(batch)
+            batch, n_pixels = [], 0
+    if batch:
+        measure(batch)
+    if outcome.ran_out_of_memory:
+        raise Transient(outcome)
+    return outcome
 
 
-def check_batch_size(batch_size: int | str) -> int | None:
-    return None if batch_size == "auto" else check_int("batch_size, if not 'auto',", batch_size, 1)
-
-
-def batch_by_shape(
-    images: Iterable[np.ndarray],
-    batch_size: int | None,
-    batch_pixels: int,
-    output_shape: Shape | None = None,
-) -> Iterator[tuple[list[int], np.ndarray]]:
-    """Stack images of one shape and type, and yield each stack with its images' positions.
-
-    A stack has ``batch_size`` images or, if that is None, about ``batch_pixels`` pixels, in
-    its images or in their outputs.
-    """
-    waiting: dict[Any, dict[int, np.ndarray]] = {}
-
-    def release(key: Any) -> tuple[list[int], np.ndarray]:
-        batch = waiting.pop(key)
-        return list(batch), np.stack(list(batch.values()))
-
-    for position, image in enumerate(images):
-        key = image.shape, image.dtype
-        waiting.setdefault(key, {})[position] = image
-        n_pixels = max(image.size, math.prod(output_shape or ()))
-        if len(waiting[key]) >= (batch_size or batch_pixels // n_pixels):
-            yield release(key)
-        elif len(waiting) > 16:  # Many different shapes would otherwise pile up.
-            yield release(next(iter(waiting)))
-    while waiting:
-        yield release(next(iter(waiting)))
-
-
-def report_skipped(reasons: Sequence[str], n_images: int) -> None:
-    """Warn once about the images that were left out, or fail if all of them were."""
-    if not reasons:
+def _read_ahead(
+    read: Callable[[Source], np.ndarray], sources: Sequence[Source]
+) -> Iterator[tuple[Source, Callable[[], np.ndarray]]]:
+    """Yield each source with a function that returns its image, or raises its error."""
+    if len(sources) == 1 or not any(isinstance(source.item, Path) for source in sources):
+        yield from ((source, partial(read, source)) for source in sources)
         return
-    listed = "".join(f"\n  {reason}" for reason in reasons[:_MAX_LISTED])
-    if len(reasons) > _MAX_LISTED:
-        listed += f"\n  ... and {len(reasons) - _MAX_LISTED} more"
-    if len(reasons) == n_images:
+    with ThreadPoolExecutor(1) as decoder:
+        pending: deque[tuple[Source, Callable[[], np.ndarray]]] = deque()
+        for source in sources:
+            ahead = _is_small_file(source.item)
+            pending.append(
+                (source, decoder.submit(read, source).result if ahead else partial(read, source))
+            )
+            if len(pending) > _READ_AHEAD:
+                yield pending.popleft()
+        while pending:
+            yield pending.popleft()
+
+
+def _is_small_file(item: Any) -> bool:
+    return isinstance(item, Path) and item.is_file() and item.stat().st_size < _READ_AHEAD_BYTES
+
+
+def peak_of(image: np.ndarray) -> float:
+    return float(max(image.max(), -image.min()))
+
+
+def _report(faults: Sequence[str], n_images: int) -> None:
+    if not faults:
+        return
+    listed = "".join(f"\n  {fault}" for fault in faults[:_MAX_LISTED])
+    if len(faults) > _MAX_LISTED:
+        listed += f"\n  ... and {len(faults) - _MAX_LISTED} more"
+    if len(faults) == n_images:
         raise ValueError(f"None of the {n_images} images can be used:{listed}")
-    warnings.warn(f"Skipped {len(reasons)} of {n_images} images:{listed}", stacklevel=3)
+    warnings.warn(f"Skipped {len(faults)} of {n_images} images:{listed}", stacklevel=4)

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from sktexstats.images._pixels import as_numpy
-from sktexstats.images._sources import Images, list_sources
+from sktexstats.images import Images, as_numpy, list_sources
 from sktexstats.pyramid import PyramidCoefficients
 from sktexstats.studies import AblationResult
 

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
-from sktexstats._utils.checks import check_choice
+from sktexstats._utils import check_choice
 from sktexstats.selection import RankStability
 
 from ._style import GREY, INDIGO, PALETTE, get_axes, group_color, spaced

@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy.stats import t as student
 
-from sktexstats._utils.checks import Seed, check_choice, make_rng
-from sktexstats.images._sources import Images
+from sktexstats._utils import Seed, check_choice, make_rng
+from sktexstats.images import Images
 from sktexstats.studies import SegmentationResult
 
 from ._images import draw_grid

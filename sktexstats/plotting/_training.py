@@ -9,7 +9,7 @@ from matplotlib.colors import to_rgb
 from scipy.cluster.hierarchy import leaves_list, linkage
 from sklearn.manifold import TSNE
 
-from sktexstats._utils.checks import Seed, draw_seeds, make_rng
+from sktexstats._utils import Seed, draw_seeds, make_rng
 
 from ._style import INDIGO, PALETTE, get_axes, group_color, group_legend
 

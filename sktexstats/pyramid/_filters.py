@@ -10,8 +10,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import torch
 from torch import Tensor
 
-from sktexstats._utils.cache import shape_cache
-from sktexstats._utils.checks import Shape
+from sktexstats._utils import Shape, shape_cache
 
 Convention: TypeAlias = Literal["simoncelli", "brown"]
 

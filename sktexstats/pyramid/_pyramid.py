@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from sktexstats._utils.checks import Shape, check_int
+from sktexstats._utils import Shape, check_int
 
 from ._filters import FilterBank
 from ._spectrum import Spectrum, half_spectrum, invert_half_spectrum, resize_rows

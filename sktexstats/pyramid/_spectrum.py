@@ -6,8 +6,7 @@ import torch
 from scipy.fft import next_fast_len
 from torch import Tensor
 
-from sktexstats._utils.cache import shape_cache
-from sktexstats._utils.checks import Shape
+from sktexstats._utils import Shape, shape_cache
 
 from ._filters import Convention, FilterBank, level_shape
 

@@ -4,17 +4,17 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sktexstats._utils.checks import as_names, check_choice
+from sktexstats._utils import Estimator, all_or_nothing, as_names, check_choice
 from sktexstats.statistics import SteerableStatsTransformer
 
 PAIR_PREFIXES = ("first: ", "second: ")
 
 
-class AbsoluteDifference(TransformerMixin, BaseEstimator):
+class AbsoluteDifference(TransformerMixin, Estimator):
     """Turn two regions' statistics, side by side in a row, into their absolute differences.
 
     Attributes
@@ -31,6 +31,7 @@ class AbsoluteDifference(TransformerMixin, BaseEstimator):
     [[2.0, 1.0]]
     """
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the columns of ``X``, of shape (n_pairs, 2 * n_statistics); ``y`` is ignored."""
         if validate_data(self, X).shape[1] % 2:
@@ -58,7 +59,7 @@ class AbsoluteDifference(TransformerMixin, BaseEstimator):
         return np.array([name.removeprefix(PAIR_PREFIXES[0]) for name in first], dtype=object)
 
 
-class ColumnSelector(SelectorMixin, BaseEstimator):
+class ColumnSelector(SelectorMixin, Estimator):
     """Keep statistics by their order or group, as a step that a search can vary.
 
     A column is kept if it has one of the ``orders`` or is in one of the ``groups``, and is not
@@ -106,6 +107,7 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         self.exclude = exclude
         self.statistics = statistics
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the columns to keep in ``X``, of shape (n_rows, n_statistics); ``y`` is ignored."""
         validate_data(self, X)

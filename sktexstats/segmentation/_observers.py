@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, StratifiedKFold
 from sklearn.neural_network import MLPClassifier
@@ -15,10 +15,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import threadpool_limits
 
-from sktexstats._utils.checks import Seed, check_int, check_real, draw_seeds
+from sktexstats._utils import Estimator, Seed, all_or_nothing, check_int, check_real, draw_seeds
 
 
-class _Observer(ClassifierMixin, BaseEstimator):
+class _Observer(ClassifierMixin, Estimator):
     """A classifier that standardises its input, and hands it to the one in ``pipeline_``."""
 
     pipeline_: Any
@@ -89,6 +89,7 @@ class LinearObserver(_Observer):
         self.Cs = Cs
         self.cv = cv
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Choose the penalty and fit.
 
@@ -185,6 +186,7 @@ class NetObserver(_Observer):
         self.alpha = alpha
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to ``X``, of shape (n_pairs, n_features), and ``y``, whether each pair is matched."""
         X, y = self._check_training(X, y)

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sktexstats.images._pixels import as_numpy
-from sktexstats.images._sources import Images, as_source
-from sktexstats.statistics._regions import trim_window
+from sktexstats.images import Images, as_numpy, as_source
+from sktexstats.statistics import trim_window
 
 from ._columns import PAIR_PREFIXES
 from ._segments import Region
@@ -78,6 +77,6 @@ class Pairs:
 
 
 def equalize(image: np.ndarray) -> np.ndarray:
-    if np.ptp(image) == 0:
+    if image.min() == image.max():
         raise ValueError("A flat image is no texture.")
     return (image - image.mean()) * (0.2 / image.std()) + 0.5

@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler, normalize
 
-from sktexstats._utils.checks import check_real
+from sktexstats._utils import check_real
 
 from ._pairs import Pairs
 

@@ -1,25 +1,36 @@
 """Pairs of regions from segmented scenes."""
 
-from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from joblib import hash as content_hash
 
-from sktexstats._utils.checks import check_int
-from sktexstats._utils.devices import Device
-from sktexstats._utils.parallel import Memory, run_tasks
-from sktexstats.images._pixels import as_numpy
-from sktexstats.images._sources import Images, as_source, list_sources
-from sktexstats.statistics import SteerableStatsTransformer
-from sktexstats.statistics._extraction import worker_transformer
+from sktexstats._utils import Device, Memory, check_int
+from sktexstats.images import (
+    Images,
+    Job,
+    Prepared,
+    ReadOnDemand,
+    Skipping,
+    Source,
+    as_numpy,
+    list_sources,
+    peak_of,
+    stream,
+)
+from sktexstats.statistics import SteerableStatsTransformer, worker_transformer
 
 from ._pairs import Pairs
 from ._segments import Region, region_pairs
 
 _SCENES_PER_TASK = 8
+
+
+class _Scene(NamedTuple):
+    regions: list[Region]
+    statistics: np.ndarray
+    pairs: list[tuple[Region, Region]]
 
 
 def make_scene_pairs(
@@ -28,6 +39,7 @@ def make_scene_pairs(
     transformer: SteerableStatsTransformer | None = None,
     *,
     min_area: int = 4096,
+    check_scale: bool = True,
     device: Device = "auto",
     n_jobs: int | None = None,
     memory: Memory = None,
@@ -49,6 +61,8 @@ def make_scene_pairs(
         None measures the ``"herrera_esposito"`` set.
     min_area : int, default=4096
         Pixels that a neighbour needs. The centre, and any segment to be halved, need twice that.
+    check_scale : bool, default=True
+        Whether to name and leave out scenes on another scale than most; see :ref:`scales`.
     device, n_jobs, memory, verbose
         As in `~sktexstats.extract_crop_statistics`.
 
@@ -67,39 +81,30 @@ def make_scene_pairs(
     """
     worker = worker_transformer(transformer, device, "herrera_esposito")
     check_int("min_area", min_area, 1)
-    if not isinstance(images, Sequence) or isinstance(images, str):
-        images = [source.item for source in list_sources(images)]
-    if len(images) != len(segmentations):
-        raise ValueError(f"There are {len(images)} images but {len(segmentations)} segmentations.")
-    starts = range(0, len(images), _SCENES_PER_TASK)
-    # Slices keep a data set that reads on demand from being read here, all at once.
-    chunks = [
-        (images[start : start + _SCENES_PER_TASK], segmentations[start : start + _SCENES_PER_TASK])
-        for start in starts
-    ]
-    tasks = [
-        partial(_measure_scenes, worker, min_area, start, *chunk, memory and _digest(*chunk))
-        for start, chunk in zip(starts, chunks, strict=True)
-    ]
-    results = run_tasks(
-        tasks,
+    sources = list_sources(images)
+    maps = segmentations.unread() if isinstance(segmentations, ReadOnDemand) else segmentations
+    if len(sources) != len(maps):
+        raise ValueError(f"There are {len(sources)} images but {len(maps)} segmentations.")
+    prepare, measure = partial(_prepare, check_scale), partial(_measure, worker, min_area)
+    measured = stream(
+        Job(Source.read, prepare, measure, 0, Skipping(off_scale=True)),
+        [source._replace(companion=labels) for source, labels in zip(sources, maps, strict=True)],
+        chunk_size=_SCENES_PER_TASK,
+        description="Measuring regions",
         n_jobs=n_jobs,
         verbose=verbose,
         memory=memory,
-        description="Measuring regions",
-        unit="image",
-        sizes=[len(chunk_images) for chunk_images, _ in chunks],
     )
-    scenes = [scene for result in results for scene in result]
+    scenes = {image: scene for image, scene in measured.items() if scene is not None}
     if not scenes:
         raise ValueError(
             f"No image has a central segment of {2 * min_area} pixels with a neighbour of "
             f"{min_area}. Lower min_area."
         )
-    rows = [(image, *region) for image, regions, _, _ in scenes for region in regions]
+    rows = [(image, *region) for image, scene in scenes.items() for region in scene.regions]
     places = {row: place for place, row in enumerate(rows)}
-    pairs = [(image, *pair) for image, _, _, pairs in scenes for pair in pairs]
-    values = np.concatenate([statistics for _, _, statistics, _ in scenes])
+    pairs = [(image, *pair) for image, scene in scenes.items() for pair in scene.pairs]
+    values = np.concatenate([scene.statistics for scene in scenes.values()])
     return Pairs(
         statistics=pd.DataFrame(values, columns=worker.get_feature_names_out()),
         regions=pd.DataFrame(rows, columns=["image", "label", "part"]),
@@ -110,33 +115,26 @@ def make_scene_pairs(
     )
 
 
-def _digest(images: Any, segmentations: Any) -> str:
-    return content_hash([[as_source(image).read() for image in images], list(segmentations)])
+def _prepare(check_scale: bool, image: np.ndarray, source: Source) -> Prepared:
+    labels = source.companion
+    labels = as_numpy(labels() if isinstance(labels, partial) else labels)
+    if labels.shape != image.shape[:2] or labels.dtype.kind not in "biu":
+        raise ValueError(
+            f"Segmentation {source.position} must be an integer array of its image's shape, "
+            f"{image.shape[:2]}; got {labels.dtype} {labels.shape}."
+        )
+    return Prepared((image, labels), image.size, peak_of(image) if check_scale else 0)
 
 
-def _measure_scenes(
-    transformer: SteerableStatsTransformer,
-    min_area: int,
-    start: int,
-    images: Any,
-    segmentations: Any,
-    digest: Any,
-) -> list[tuple[int, list[Region], np.ndarray, list[tuple[Region, Region]]]]:
-    # ``digest`` is here to be hashed: a stored result must not outlive a change to its files.
-    scenes = []
-    for position, (item, labels) in enumerate(zip(images, segmentations, strict=True), start):
-        source, labels = as_source(item, f"Image {position}"), as_numpy(labels)
-        image = source.read()
-        if labels.shape != image.shape or labels.dtype.kind not in "biu":
-            raise ValueError(
-                f"Segmentation {position} must be an integer array of its image's shape, "
-                f"{image.shape}; got {labels.dtype} {labels.shape}."
-            )
-        if pairs := list(region_pairs(labels, min_area)):
-            regions = list(dict.fromkeys(region for pair in pairs for region in pair))
-            try:
-                values = transformer.transform_regions(image, [r.mask(labels) for r in regions])
-            except ValueError as error:
-                raise ValueError(f"{source.name}: {error}") from error
-            scenes.append((position, regions, values, pairs))
-    return scenes
+def _measure(
+    transformer: SteerableStatsTransformer, min_area: int, scenes: list[Any], names: list[str]
+) -> list[_Scene | None]:
+    ((image, labels),), (name,) = scenes, names
+    if not (pairs := list(region_pairs(labels, min_area))):
+        return [None]
+    regions = list(dict.fromkeys(region for pair in pairs for region in pair))
+    try:
+        values = transformer.transform_regions(image, [region.mask(labels) for region in regions])
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from error
+    return [_Scene(regions, values, pairs)]

@@ -6,12 +6,13 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 
-from sktexstats._utils.checks import Seed, make_rng
-from sktexstats._utils.devices import Device
-from sktexstats._utils.parallel import Memory
-from sktexstats.images._sources import Images
-from sktexstats.statistics import SteerableStatsTransformer, extract_crop_statistics
-from sktexstats.statistics._extraction import worker_transformer
+from sktexstats._utils import Device, Memory, Seed, make_rng
+from sktexstats.images import Images
+from sktexstats.statistics import (
+    SteerableStatsTransformer,
+    extract_crop_statistics,
+    worker_transformer,
+)
 
 from ._pairs import Pairs, equalize
 
@@ -70,6 +71,7 @@ def make_texture_pairs(
         flip=False,
         on_small="skip",
         on_error="skip",
+        check_scale=False,  # Each texture is brought to one scale.
         preprocess=partial(_prepare_texture, size),
         n_jobs=n_jobs,
         memory=memory,
@@ -94,7 +96,7 @@ def make_texture_pairs(
 
 
 def _prepare_texture(size: int, image: np.ndarray) -> np.ndarray:
-    if min(image.shape) < 2 * size:
+    if min(image.shape[:2]) < 2 * size:
         raise ValueError(
             f"{image.shape[0]}×{image.shape[1]} pixels are too few for four separate patches "
             f"of size={size}."

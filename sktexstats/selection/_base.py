@@ -4,12 +4,11 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sktexstats._utils.checks import check_int, check_real
+from sktexstats._utils import Estimator, check_int, check_real
 
 from ._groups import Groups, encode_labels
 from ._score import retrieval_score
@@ -56,7 +55,7 @@ def standardize(X: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarra
     return standardized
 
 
-class BaseStatSelector(SelectorMixin, BaseEstimator):
+class BaseStatSelector(SelectorMixin, Estimator):
     """A selector whose mask is the top of ``ranking_``."""
 
     n_features_to_select: float | None
@@ -99,10 +98,6 @@ class BaseStatSelector(SelectorMixin, BaseEstimator):
         X, kept = self._check_input(X), self.get_support()
         selected = (X[:, kept] - self.mean_[kept]) / self.scale_[kept]
         return retrieval_score(selected, y, sample_weight=sample_weight)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        # An interrupted fit has set other attributes already.
-        return hasattr(self, "ranking_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -9,8 +9,7 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.utils.validation import check_array, check_consistent_length
 
-from sktexstats._utils.checks import Seed, check_int, check_real, draw_seeds
-from sktexstats._utils.parallel import run_tasks
+from sktexstats._utils import Seed, check_int, check_real, draw_seeds, run_tasks
 
 from ._base import FLOATS, BaseStatSelector
 from ._groups import Groups

@@ -6,13 +6,25 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
+from skorch import NeuralNet
 
-from sktexstats._utils.checks import Seed, check_choice, check_int, check_real, draw_seeds
-from sktexstats._utils.devices import Device, resolve_device
-from sktexstats._utils.parallel import Memory, run_tasks
+from sktexstats._utils import (
+    Device,
+    Memory,
+    Seed,
+    all_or_nothing,
+    check_choice,
+    check_int,
+    check_real,
+    draw_seeds,
+    resolve_device,
+    run_tasks,
+)
 
 from ._base import BaseStatSelector, rank_descending, standardize
-from ._net import Training, apply_net, loss_curve, train_net
+from ._loss import LiftedStructureLoss
+from ._net import Training, apply_layers, layers_to_net, loss_curve, net_to_layers, train_net
 
 _AUTO_STEPS = 1000
 _MAX_BATCH_SIZE = 2000
@@ -75,7 +87,8 @@ class ContrastiveStatSelector(BaseStatSelector):
     mean_, scale_ : ndarray of shape (n_features,)
         The standardisation that comes before the net.
     net_ : skorch.NeuralNet
-        The first run's net; ``nets_`` lists all of them.
+        The first run's net; ``nets_`` lists all of them. After unpickling they are rebuilt from
+        their weights, without a history.
     components_ : ndarray of shape (n_outputs, n_features)
         The weights of that net's first layer.
     intercept_ : ndarray of shape (n_outputs,)
@@ -139,6 +152,7 @@ class ContrastiveStatSelector(BaseStatSelector):
         self.memory = memory
         self.verbose = verbose
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any = None) -> Self:
         """Train the nets and rank the columns.
 
@@ -163,19 +177,46 @@ class ContrastiveStatSelector(BaseStatSelector):
             memory=self.memory,
             description="Training",
         )
-        layers = [net.module_.layers[0] for net in nets]
-        weights = np.stack([layer.weight.detach().numpy() for layer in layers])
+        self._keep(nets)
+        weights = np.stack([layers[0][0] for layers in self._layers])
         if not np.isfinite(weights).all():
             raise ValueError(f"Training diverged. Lower learning_rate={self.learning_rate}.")
         importances = np.abs(weights).sum(axis=1, dtype=np.float64)
 
-        self.nets_, self.net_ = nets, nets[0]
-        self.components_, self.intercept_ = weights[0], layers[0].bias.detach().numpy().copy()
-        self.loss_curve_ = loss_curve(self.net_)
+        self.components_, self.intercept_ = (array.copy() for array in self._layers[0][0])
+        self.loss_curve_ = loss_curve(nets[0])
         self.feature_importances_ = importances.mean(axis=0)
         self.run_rankings_ = rank_descending(importances)
         self.ranking_ = rank_descending(self.feature_importances_)
         return self
+
+    def _keep(self, nets: list[NeuralNet]) -> None:
+        """Hold trained nets, and the settings and arrays that are pickled in their place."""
+        criterion = nets[0].criterion_
+        self._nets = nets
+        self._layers = [net_to_layers(net) for net in nets]
+        self._dropout = nets[0].module_.dropout
+        self._criterion = {"margin": criterion.margin, "normalize": criterion.normalize}
+
+    @property
+    def nets_(self) -> list[NeuralNet]:
+        check_is_fitted(self)
+        if "_nets" not in vars(self):
+            criterion = LiftedStructureLoss(**self._criterion)
+            self._nets = [layers_to_net(one, self._dropout, criterion) for one in self._layers]
+        return self._nets
+
+    @property
+    def net_(self) -> NeuralNet:
+        return self.nets_[0]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_nets"}
+
+    def _migrate(self, stored_format: int) -> None:
+        if stored_format == 1 and "nets_" in vars(self):
+            del vars(self)["net_"]
+            self._keep(vars(self).pop("nets_"))
 
     def embed(self, X: Any) -> np.ndarray:
         """Return the first net's embedding of each row.
@@ -191,8 +232,8 @@ class ContrastiveStatSelector(BaseStatSelector):
             Of unit length if the net was trained with ``normalize=True``.
         """
         X = self._check_input(X)
-        embedding = apply_net(self.net_, standardize(X, self.mean_, self.scale_))
-        if self.net_.criterion_.normalize:
+        embedding = apply_layers(self._layers[0], standardize(X, self.mean_, self.scale_))
+        if self._criterion["normalize"]:
             embedding /= np.linalg.norm(embedding, axis=1, keepdims=True).clip(1e-12)
         return embedding
 

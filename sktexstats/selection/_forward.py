@@ -7,8 +7,15 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import trange
 
-from sktexstats._utils.checks import Seed, check_int, make_rng
-from sktexstats._utils.devices import Device, resolve_device
+from sktexstats._utils import (
+    Device,
+    Seed,
+    all_or_nothing,
+    check_int,
+    make_rng,
+    plain_torch,
+    resolve_device,
+)
 
 from ._base import BaseStatSelector, count_selected
 from ._groups import Groups
@@ -82,6 +89,8 @@ class ForwardStatSelector(BaseStatSelector):
         self.device = device
         self.verbose = verbose
 
+    @all_or_nothing
+    @plain_torch()
     def fit(self, X: Any, y: Any = None) -> Self:
         """Select the columns.
 

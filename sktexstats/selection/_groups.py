@@ -23,14 +23,14 @@ def encode_labels(y: Any, name: str = "y") -> np.ndarray:
 
 
 class Groups:
-    """Row numbers by group. There must be rows to pull together, and rows to push apart."""
+    """Row numbers by group. Contrasting takes rows to pull together, and rows to push apart."""
 
-    def __init__(self, y: Any) -> None:
+    def __init__(self, y: Any, *, contrasting: bool = True) -> None:
         self.codes = encode_labels(y)
         self.sizes = np.bincount(self.codes)
-        if len(self.sizes) < 2:
+        if contrasting and len(self.sizes) < 2:
             raise ValueError(f"y has only 1 class; at least two are needed. {_WHAT_Y_IS}.")
-        if self.sizes.max() < 2:
+        if contrasting and self.sizes.max() < 2:
             raise ValueError(f"No two rows have the same label in y. {_WHAT_Y_IS}.")
         self.rows = np.argsort(self.codes, kind="stable")
         self.starts = np.cumsum(self.sizes) - self.sizes

@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from sktexstats._utils import plain_torch
+
 _LOG2_E = math.log2(math.e)
 # Keeps the slope of the square root finite where two embeddings coincide.
 _MIN_SQUARED_DISTANCE = 1e-12
@@ -42,8 +44,11 @@ class LiftedStructureLoss(torch.nn.Module):
         self.margin = margin
         self.normalize = normalize
 
+    @plain_torch()
     def forward(self, embeddings: Tensor, labels: Tensor) -> Tensor:
         """Return the loss of ``(n, n_components)`` embeddings with ``(n,)`` integer labels."""
+        if embeddings.element_size() < 4:  # As a layer under autocast gives them.
+            embeddings = embeddings.float()
         if self.normalize:
             embeddings = torch.nn.functional.normalize(embeddings, dim=1)
         return _Lifted.apply(embeddings, labels, self.margin, self.normalize)
@@ -92,6 +97,7 @@ class _Lifted(torch.autograd.Function):
 
     @staticmethod
     @torch.autograd.function.once_differentiable
+    @plain_torch()
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
         points, negated = ctx.saved_tensors
         both_ways = negated + negated.T

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sktexstats._utils.devices import batch_pixels
+from sktexstats._utils import batch_pixels
 
 from ._groups import Groups
 from ._net import ROWS_PER_GROUP
@@ -59,7 +59,7 @@ class NeighborObjective:
         The incumbent runs every round, so that only a better column replaces it.
         """
         device = self._values.device
-        totals = torch.zeros(self._values.shape[1], device=device)
+        totals = torch.zeros(self._values.shape[1], dtype=torch.float32, device=device)
         kept = self._values[:, list(chosen)]
         runners, done = np.asarray(candidates), 0
         for n_leaders, n_units in _ROUNDS:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import torch
@@ -12,10 +12,15 @@ from skorch.callbacks import Callback
 from skorch.dataset import Dataset
 from torch import Tensor, nn
 
+from sktexstats._utils import plain_torch
+
 from ._groups import Groups
 from ._loss import LiftedStructureLoss
 
 ROWS_PER_GROUP = 5
+
+Layers: TypeAlias = list[tuple[np.ndarray, np.ndarray]]
+"""The weights and the bias of each layer."""
 
 
 class StatTexNet(nn.Module):
@@ -116,6 +121,7 @@ class Training(NamedTuple):
     device: torch.device
 
 
+@plain_torch()
 @torch.inference_mode(False)
 @torch.enable_grad()
 def train_net(X: np.ndarray, groups: Groups, settings: Training, seed: int) -> NeuralNet:
@@ -164,6 +170,24 @@ def loss_curve(net: NeuralNet) -> list[float]:
     ]
 
 
-def apply_net(net: NeuralNet, X: np.ndarray) -> np.ndarray:
-    with torch.inference_mode():
-        return net.module_.eval()(torch.from_numpy(X.astype(np.float32))).numpy()
+def net_to_layers(net: NeuralNet) -> Layers:
+    return [
+        (layer.weight.detach().numpy().copy(), layer.bias.detach().numpy().copy())
+        for layer in net.module_.layers
+    ]
+
+
+@plain_torch()
+def layers_to_net(layers: Layers, dropout: float, criterion: LiftedStructureLoss) -> NeuralNet:
+    module = StatTexNet((layers[0][0].shape[1], *(len(bias) for _, bias in layers)), dropout, 0)
+    for layer, (weight, bias) in zip(module.layers, layers, strict=True):
+        layer.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
+    return NeuralNet(module.eval(), criterion, train_split=None, verbose=0).initialize()
+
+
+def apply_layers(layers: Layers, X: np.ndarray) -> np.ndarray:
+    *hidden, (weight, bias) = layers
+    X = X.astype(np.float32, copy=False)
+    for hidden_weight, hidden_bias in hidden:
+        X = np.maximum(X @ hidden_weight.T + hidden_bias, 0)
+    return X @ weight.T + bias

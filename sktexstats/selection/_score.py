@@ -9,6 +9,8 @@ import torch
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_array, check_consistent_length
 
+from sktexstats._utils import plain_torch
+
 from ._groups import Groups
 
 BLOCK_ROWS = 10_000
@@ -73,6 +75,7 @@ def _blocks(groups: Groups) -> Iterator[np.ndarray]:
         yield groups.rows[blocks == block]
 
 
+@plain_torch()
 def _average_precisions(X: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Score each row of a block whose groups are adjacent; NaN for a row with no sibling."""
     points = torch.from_numpy(X - X.mean(axis=0, dtype=np.float64))

@@ -1,28 +1,29 @@
 """Ranking columns by their Shapley values."""
 
-import copy
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import MetaEstimatorMixin, clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sktexstats._utils.checks import Seed, draw_seeds
-from sktexstats._utils.devices import Device
-from sktexstats._utils.parallel import run_tasks
+from sktexstats._utils import Device, Seed, all_or_nothing, draw_seeds
 
-from ._base import FLOATS, BaseStatSelector, count_selected, rank_descending, standardize
+from ._base import FLOATS, BaseStatSelector, count_selected, rank_descending
 from ._contrastive import ContrastiveStatSelector
-from ._groups import Groups, encode_labels
-from ._net import apply_net
-from ._shapley import linear_shapley_values, predictor_shapley_values, sampled_shapley_values
+from ._groups import encode_labels
+from ._net_game import NetGame
+from ._predictor_explanation import PredictorExplanation
 
 
-def _explains_net(ranker: "ShapRanker") -> bool:
-    return ranker.estimator is None or isinstance(ranker.estimator, ContrastiveStatSelector)
+def _thawed(estimator: Any) -> Any:
+    return estimator.estimator if isinstance(estimator, FrozenEstimator) else estimator
+
+
+def _is_net(estimator: Any) -> bool:
+    return isinstance(_thawed(estimator), ContrastiveStatSelector | None)
 
 
 class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
@@ -37,7 +38,12 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
         \phi_j = \sum_k (W^T W)_{jk} \, \overline{m_j m_k} + 2 (W^T b)_j \, \overline{m_j}
 
     With hidden layers, shap estimates the same game on up to 400 images and 10 rows of each.
-    A classifier or regressor is explained by shap's tree, linear or permutation explainer.
+
+    For a classifier or regressor, each row's values and the base value add up to its output. A
+    linear model's are exact, and a tree model's come from shap's tree explainer. Any other model,
+    or one for which those do not add up, has its first of ``predict_proba``, ``decision_function``
+    and ``predict`` explained by sampling orders of the columns. Outside the tree explainer, an
+    absent column is set to its mean over the rows given, or to 0 if there is only one row.
 
     Parameters
     ----------
@@ -48,6 +54,7 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
         How many columns `transform` keeps. A float is a fraction, and None a third.
     prefit : bool, default=False
         Whether ``estimator`` is fitted already. `fit` then only explains it, on the rows given.
+        A `~sklearn.frozen.FrozenEstimator` does the same, and also survives cloning.
     random_state : int, RandomState, Generator or None, default=None
         Seeds shap, and the estimator if that has no seed of its own.
     device : str or torch.device, default="auto"
@@ -74,6 +81,11 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
         Number of columns seen in `fit`.
     feature_names_in_ : ndarray of str
         Their names, if `fit` was given any.
+
+    See Also
+    --------
+    ContrastiveStatSelector : Rank by the net's weights.
+    ForwardStatSelector : Choose a small set without near copies.
 
     Examples
     --------
@@ -105,6 +117,7 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit the estimator, unless ``prefit``, and compute its Shapley values on these rows.
 
@@ -113,39 +126,50 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
         X : array-like of shape (n_rows, n_features)
             One row a crop.
         y : array-like of shape (n_rows,)
-            Each row's source image for a net; the target for a predictor.
+            Each row's source image for a net; the target for a predictor. A fitted predictor needs
+            it only for `score`.
 
         Returns
         -------
         self
         """
-        if y is None:
+        is_fitted = self.prefit or isinstance(self.estimator, FrozenEstimator)
+        if y is None and not is_fitted:
             encode_labels(y)
-        values = validate_data(self, X, dtype=FLOATS, ensure_min_samples=2)
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)  # The last fit may have been of the other kind of estimator.
+        values = validate_data(self, X, dtype=FLOATS, ensure_min_samples=1 if is_fitted else 2)
         count_selected(self.n_features_to_select, values.shape[1])
+        if not _is_net(self.estimator) and not hasattr(self.estimator, "predict"):
+            raise ValueError(
+                "estimator must be a ContrastiveStatSelector, a classifier or a regressor; got "
+                f"{type(self.estimator).__name__}. In a Pipeline, make ShapRanker the last step."
+            )
         (seed,) = draw_seeds(self.random_state, 1)
-        self.estimator_ = self._fitted_estimator(X, y, seed)
-        if _explains_net(self):
-            self.mean_, self.scale_ = self.estimator_.mean_, self.estimator_.scale_
-            validate_data(self.estimator_, X, reset=False, skip_check_array=True)
-            self.shap_values_ = self._explain_net(values, y, seed)
-            by_run = np.abs(self.shap_values_)
-        else:
-            self._explain_predictor(X, values, seed)
-            by_run = np.abs(self.shap_values_).reshape(*values.shape, -1).mean(axis=(0, 2))[None]
+        self.estimator_ = self._snapshot() if is_fitted else self._seeded_clone(seed).fit(X, y)
+        by_run = self._method().explain(X, values, y, seed)
         self.feature_importances_ = by_run.mean(axis=0)
         self.run_rankings_ = rank_descending(by_run)
         self.ranking_ = rank_descending(self.feature_importances_)
-        if not _explains_net(self):
-            self._scored_columns = self.get_support()
-            self._scored_estimator = self._seeded_clone(seed).fit(self._scored_part(X), y)
         return self
+
+    def _method(self) -> NetGame | PredictorExplanation:
+        # Made on demand, so that a pickle holds arrays and no private class.
+        explained = getattr(self, "estimator_", self.estimator)
+        return NetGame(self) if _is_net(explained) else PredictorExplanation(self)
+
+    def _snapshot(self) -> Any:
+        """Copy the fitted estimator, so that refitting the original changes nothing."""
+        if self.estimator is None:
+            raise ValueError("prefit=True needs a fitted estimator.")
+        check_is_fitted(self.estimator)
+        return self._method().snapshot(_thawed(self.estimator))
 
     def _seeded_clone(self, seed: int) -> Any:
         if self.estimator is None:
             estimator = ContrastiveStatSelector(device=self.device, verbose=self.verbose)
         else:
-            estimator = clone(self.estimator)
+            estimator = clone(_thawed(self.estimator))
         unseeded = [
             name
             for name, value in estimator.get_params().items()
@@ -153,50 +177,16 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
         ]
         return estimator.set_params(**dict.fromkeys(unseeded, seed))
 
-    def _fitted_estimator(self, X: Any, y: Any, seed: int) -> Any:
-        if not _explains_net(self) and not hasattr(self.estimator, "predict"):
-            raise ValueError(
-                "estimator must be a ContrastiveStatSelector, a classifier or a regressor; got "
-                f"{type(self.estimator).__name__}. In a Pipeline, make ShapRanker the last step."
-            )
-        if not self.prefit:
-            return self._seeded_clone(seed).fit(X, y)
-        if self.estimator is None:
-            raise ValueError("prefit=True needs a fitted estimator.")
-        check_is_fitted(self.estimator)
-        # A copy, so that refitting the original changes nothing. A net's fit replaces all it holds.
-        return copy.copy(self.estimator) if _explains_net(self) else copy.deepcopy(self.estimator)
-
-    def _explain_net(self, X: np.ndarray, y: Any, seed: int) -> np.ndarray:
-        groups, nets = Groups(y), self.estimator_.nets_
-        check_consistent_length(X, groups.codes)
-        if len(nets[0].module_.layers) == 1:
-            means = (groups.means(X) - self.mean_) / self.scale_
-            return np.stack([linear_shapley_values(net, means) for net in nets])
-        X = standardize(X, self.mean_, self.scale_)
-        tasks = [partial(sampled_shapley_values, net, X, groups, seed) for net in nets]
-        runs = run_tasks(tasks, n_jobs=self.n_jobs, verbose=self.verbose, description="Explaining")
-        return np.stack(runs)
-
-    def _explain_predictor(self, X: Any, values: np.ndarray, seed: int) -> None:
-        # shap reads some models' insides directly, past their own check of the columns.
-        self.estimator_.predict(X.iloc[:1] if hasattr(X, "iloc") else values[:1])
-        names = getattr(self, "feature_names_in_", None)
-        self.shap_values_, self._base_values = predictor_shapley_values(
-            self.estimator_, values, names, seed
-        )
-        self._explained_rows = values.copy()
-
-    def _scored_part(self, X: Any) -> Any:
-        if hasattr(X, "iloc"):
-            return X.loc[:, self._scored_columns]
-        return self._check_input(X)[:, self._scored_columns]
+    def _migrate(self, stored_format: int) -> None:
+        if stored_format == 1 and hasattr(self, "_explained_rows"):
+            self._targets = None  # It holds the trained copy for `score`, but not y.
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Score the selected columns.
 
         For a net this is `~sktexstats.retrieval_score`, standardised as in `fit`. For a predictor
-        it is the ``score`` of a copy that `fit` trained on the selected columns alone.
+        it is the ``score`` of a copy trained, when first needed, on the selected columns of the
+        rows seen in `fit`.
 
         Parameters
         ----------
@@ -211,14 +201,10 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
         -------
         float
         """
-        if _explains_net(self):
-            return super().score(X, y, sample_weight)
-        self._check_input(X)
-        if not np.array_equal(self._scored_columns, self.get_support()):
-            raise ValueError("n_features_to_select has changed since fit. Call fit again.")
-        return self._scored_estimator.score(self._scored_part(X), y, sample_weight=sample_weight)
+        check_is_fitted(self)
+        return self._method().score(X, y, sample_weight)
 
-    @available_if(_explains_net)
+    @available_if(lambda self: _is_net(self.estimator))
     def embed(self, X: Any) -> np.ndarray:
         """Return the net's embedding; see `ContrastiveStatSelector.embed`."""
         check_is_fitted(self)
@@ -267,14 +253,9 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
             names, values = self._input_names(), self.shap_values_
         else:
             names, values = self._sum_by_group(groups)
-        if _explains_net(self):
-            base_values = [
-                np.square(apply_net(net, 0 * self.mean_[None])).sum()
-                for net in self.estimator_.nets_
-            ]
-            return shap.Explanation(values, np.array(base_values), feature_names=list(names))
-        data = self._explained_rows if groups is None else None
-        return shap.Explanation(values, self._base_values, data, feature_names=list(names))
+        base_values, data = self._method().base_values_and_data()
+        data = data if groups is None else None
+        return shap.Explanation(values, base_values, data, feature_names=list(names))
 
     def _input_names(self) -> Any:
         return getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)])

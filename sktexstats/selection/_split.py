@@ -7,9 +7,12 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils.validation import check_consistent_length
 
-from sktexstats._utils.checks import Seed, check_int, make_rng
+from sktexstats._utils import Seed, check_int, make_rng
 
 from ._groups import encode_labels
+
+# The rows that a label may have and still pass for an image, among few labels and among many.
+_MOST_CROPS = (5, 50)
 
 
 class TextureKFold(BaseCrossValidator):
@@ -17,6 +20,9 @@ class TextureKFold(BaseCrossValidator):
 
     It splits on ``groups`` if given, and otherwise on ``y``, so nested searches need no metadata.
     Where ``y`` is a class to predict, use `~sklearn.model_selection.StratifiedGroupKFold`.
+
+    A ``y`` that looks like classes is refused: one whose typical label has over 50 rows, or over
+    five and more than half as many as there are labels. If those are images, pass ``groups=y``.
 
     Parameters
     ----------
@@ -61,7 +67,14 @@ class TextureKFold(BaseCrossValidator):
         """
         codes = encode_labels(y) if groups is None else encode_labels(groups, "groups")
         check_consistent_length(X, codes)
-        n_images = codes.max() + 1
+        n_images, n_rows = codes.max() + 1, np.median(np.bincount(codes))
+        if groups is None and n_rows > np.clip(n_images / 2, *_MOST_CROPS):
+            raise ValueError(
+                f"y has {n_images} labels of about {n_rows:.0f} rows each, as classes do. "
+                "TextureKFold would keep each class out of the training set that tests it. Use "
+                "StratifiedGroupKFold, with each row's source image as groups. If y does give the "
+                "source images, pass groups=y."
+            )
         if n_images < self.n_splits:
             raise ValueError(f"n_splits={self.n_splits} is more than the {n_images} images in y.")
         turns = make_rng(self.random_state).permutation(n_images)[codes] if self.shuffle else codes

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from sktexstats._utils.cache import shape_cache
-from sktexstats.pyramid._spectrum import Spectrum, padded_canvas
+from sktexstats._utils import shape_cache
+from sktexstats.pyramid import Spectrum, padded_canvas
 
 from ._columns import Measure
 from ._kernels import norm, smallest_energy

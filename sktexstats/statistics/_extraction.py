@@ -1,35 +1,19 @@
 """From many images to a table, streamed."""
 
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
-from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from sktexstats._utils.checks import Seed, check_choice
-from sktexstats._utils.devices import Device, batch_pixels, resolve_device
-from sktexstats._utils.parallel import Memory
-from sktexstats.images._crops import POLICIES, Cropper
-from sktexstats.images._sources import Images, Source, list_sources
-from sktexstats.images._streaming import map_chunks, report_skipped
-from sktexstats.pyramid._pyramid import check_image_size
+from sktexstats._utils import Device, Memory, Seed, batch_pixels, resolve_device
+from sktexstats.images import Cropper, Images, Job, Skipping, Source, list_sources, stream
+from sktexstats.pyramid import check_image_size
 
 from ._transformer import SteerableStatsTransformer
-
-_CHUNK_SIZE = 60
-# An image this many times brighter than most is on another scale, such as floats from 0 to 255.
-_OFF_SCALE = 16
-
-
-class _Measured(NamedTuple):
-    position: int
-    rows: np.ndarray
-    peak: float
 
 
 def extract_crop_statistics(
@@ -41,6 +25,7 @@ def extract_crop_statistics(
     flip: bool = True,
     on_small: str = "raise",
     on_error: str = "raise",
+    check_scale: bool = True,
     preprocess: Callable[[np.ndarray], np.ndarray] | None = None,
     random_state: Seed = None,
     device: Device = "auto",
@@ -62,9 +47,11 @@ def extract_crop_statistics(
     size, layout, flip, on_small
         As in `~sktexstats.make_crops`.
     on_error : {"raise", "skip"}, default="raise"
-        What to do with an image that cannot be read. ``"skip"`` names them in one warning. It
-        also skips an image on another scale than most, such as floats up to 255 among 8-bit files,
-        which is otherwise kept with a warning.
+        What to do with an image that cannot be read or measured. ``"skip"`` names them in one
+        warning.
+    check_scale : bool, default=True
+        Whether an image on another scale than most, such as an 8-bit file among 12-bit data, is
+        such an error; see :ref:`scales`.
     preprocess : callable, default=None
         Applied to each grey image, as an array, before it is cropped.
     random_state : int, RandomState, Generator or None, default=None
@@ -76,6 +63,7 @@ def extract_crop_statistics(
     memory : str, path or joblib.Memory, default=None
         Where to keep finished chunks, so that the same call resumes after an interruption.
         A chunk is computed anew when a setting or the content of one of its files has changed.
+        Your own code, in ``preprocess`` or ``transformer``, is always run again.
     verbose : int, default=0
         Show a progress bar if positive.
 
@@ -93,71 +81,55 @@ def extract_crop_statistics(
     >>> X.shape, X.columns[0]
     ((20, 150), 'pixel_mean')
     """
-    cropper = Cropper.from_parameters(
-        size, layout, flip, on_small, random_state, on_error, preprocess
+    cropper = Cropper.from_parameters(size, layout, flip, random_state)
+    return measure_crops(
+        images,
+        transformer,
+        cropper._replace(preprocess=preprocess, check_scale=check_scale),
+        Skipping.from_policies(on_small, on_error),
+        device=device,
+        n_jobs=n_jobs,
+        memory=memory,
+        verbose=verbose,
     )
-    sources = list_sources(images)
+
+
+def measure_crops(
+    images: Images,
+    transformer: Any,
+    cropper: Cropper,
+    skipping: Skipping,
+    *,
+    device: Device,
+    n_jobs: int | None,
+    memory: Memory,
+    verbose: int,
+) -> tuple[pd.DataFrame, np.ndarray]:
+    sources, size = list_sources(images), cropper.size
     if transformer is None or isinstance(transformer, SteerableStatsTransformer):
         n_jobs = getattr(transformer, "n_jobs", None) if n_jobs is None else n_jobs
         transformer = worker_transformer(transformer, device)
         check_image_size((size, size), transformer.n_scales, "A crop")
         device = transformer.fit(np.broadcast_to(np.float32(0), (1, size, size))).device
     check_is_fitted(transformer)
-    chunks = map_chunks(
-        partial(_measure_crops, transformer, cropper, device),
-        sources,
-        chunk_size=_CHUNK_SIZE,
-        description="Measuring crops",
-        n_jobs=n_jobs,
-        verbose=verbose,
-        memory=memory,
-    )
-    measured = [image for images, _ in chunks for image in images]
-    skipped = [fault for _, faults in chunks for fault in faults]
-    limit = _OFF_SCALE * max(np.median([image.peak for image in measured] or 0), 1)
-    off_scale = [
-        f"{sources[image.position].name} has pixels up to {image.peak:.3g}, far beyond most "
-        "images', and would dominate any ranking. Scale it to their range."
-        for image in measured
-        if image.peak > limit
-    ]
-    if cropper.skip_errors:
-        measured = [image for image in measured if image.peak <= limit]
-        skipped += off_scale
-    elif off_scale:
-        warnings.warn(off_scale[0], stacklevel=2)
-    report_skipped(skipped, len(sources))
-    values = np.concatenate([image.rows for image in measured])
-    X = pd.DataFrame(values, columns=transformer.get_feature_names_out(), copy=False)
-    return X, np.repeat([image.position for image in measured], cropper.n_crops)
-
-
-def _measure_crops(
-    transformer: Any, cropper: Cropper, device: Device, sources: Sequence[Source]
-) -> tuple[list[_Measured], list[str]]:
-    def measure(crops: dict[int, np.ndarray]) -> list[_Measured]:
-        values = np.asarray(transformer.transform(np.concatenate(list(crops.values()))))
-        peaks = [float(max(own.max(), -own.min())) for own in crops.values()]
-        return list(map(_Measured, crops, np.split(values, len(crops)), peaks))
-
-    measured: list[_Measured] = []
-    skipped: list[str] = []
-    stream = cropper.stream(sources, skipped)
     # As many images as a batch has crops, so that their crops fill whole batches.
-    count = max(batch_pixels(resolve_device(device)) // cropper.size**2, 1)
-    while crops := dict(islice(stream, count)):
-        try:
-            measured += measure(crops)
-        except ValueError:  # Find the images at fault, and keep the others.
-            for source in (source for source in sources if source.position in crops):
-                try:
-                    measured += measure({source.position: crops[source.position]})
-                except ValueError as error:
-                    fault = f"The crops of {source.name} cannot be measured: {error}"
-                    if not cropper.skip_errors:
-                        raise ValueError(fault) from error
-                    skipped.append(fault)
-    return measured, skipped
+    n_pixels = cropper.n_crops * batch_pixels(resolve_device(device))
+    job = Job(Source.read, cropper, partial(_transform_crops, transformer), n_pixels, skipping)
+    rows = stream(
+        job, sources, description="Measuring crops", n_jobs=n_jobs, verbose=verbose, memory=memory
+    )
+    values = np.concatenate(list(rows.values()))
+    X = pd.DataFrame(values, columns=transformer.get_feature_names_out(), copy=False)
+    return X, np.repeat(list(rows), cropper.n_crops)
+
+
+def _transform_crops(
+    transformer: Any, crops: list[np.ndarray], names: list[str]
+) -> list[np.ndarray]:
+    try:
+        return np.split(np.asarray(transformer.transform(np.concatenate(crops))), len(crops))
+    except ValueError as error:
+        raise ValueError(f"The crops of {names[0]} cannot be measured: {error}") from error
 
 
 def extract_image_statistics(
@@ -165,6 +137,7 @@ def extract_image_statistics(
     transformer: SteerableStatsTransformer | None = None,
     *,
     on_error: str = "raise",
+    check_scale: bool = False,
     device: Device = "auto",
     n_jobs: int | None = None,
     memory: Memory = None,
@@ -181,6 +154,8 @@ def extract_image_statistics(
     on_error : {"raise", "skip"}, default="raise"
         What to do with an image that cannot be read or is too small. ``"skip"`` names them in
         one warning.
+    check_scale : bool, default=False
+        Whether an image on another scale than most is such an error; see :ref:`scales`.
     device, n_jobs, memory, verbose
         As in `extract_crop_statistics`.
 
@@ -196,29 +171,12 @@ def extract_image_statistics(
     >>> extract_image_statistics(load_sample_textures().filenames).shape
     (3, 150)
     """
-    skip = check_choice("on_error", on_error, POLICIES) == "skip"
-    sources = list_sources(images)
+    skipping, sources = Skipping.from_policies(on_error, on_error), list_sources(images)
     n_jobs = getattr(transformer, "n_jobs", None) if n_jobs is None else n_jobs
     worker = worker_transformer(transformer, device).fit([sources[0].item])
-    chunks = map_chunks(
-        partial(_measure_images, worker, skip),
-        sources,
-        chunk_size=_CHUNK_SIZE,
-        description="Measuring",
-        n_jobs=n_jobs,
-        verbose=verbose,
-        memory=memory,
-    )
-    report_skipped([fault for _, skipped in chunks for fault in skipped], len(sources))
-    rows = {position: row for found, _ in chunks for position, row in found.items()}
+    job = worker._job(skipping, check_scale)
+    rows = stream(job, sources, n_jobs=n_jobs, verbose=verbose, memory=memory)
     return pd.DataFrame(np.stack(list(rows.values())), list(rows), worker.get_feature_names_out())
-
-
-def _measure_images(
-    transformer: SteerableStatsTransformer, skip: bool, sources: Sequence[Source]
-) -> tuple[dict[int, np.ndarray], list[str]]:
-    skipped: list[str] = []
-    return transformer._measure(sources, skipped if skip else None), skipped
 
 
 def worker_transformer(

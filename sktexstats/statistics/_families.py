@@ -9,7 +9,7 @@ import math
 import torch
 from torch import Tensor
 
-from sktexstats._utils.checks import Shape
+from sktexstats._utils import Shape
 
 from ._kernels import norm, sum_lagged_products, sum_products
 from ._planes import Planes

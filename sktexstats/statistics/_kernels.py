@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 from torch.linalg import vector_norm
 
-from sktexstats._utils.cache import lazy, shape_cache
-from sktexstats.pyramid._spectrum import mirror_counts
+from sktexstats._utils import lazy, shape_cache
+from sktexstats.pyramid import mirror_counts
 
 # Norms and matrix products add in one running float32 sum, which drifts on longer runs.
 _MAX_RUN = 2**16

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from torch import Tensor
 
-from sktexstats._utils.cache import lazy
-from sktexstats.pyramid._filters import level_shape
-from sktexstats.pyramid._spectrum import Spectrum
+from sktexstats._utils import lazy
+from sktexstats.pyramid import Spectrum, level_shape
 
 from ._kernels import Bands
 

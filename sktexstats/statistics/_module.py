@@ -7,9 +7,8 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from sktexstats._utils.cache import shape_cache
-from sktexstats._utils.checks import as_names
-from sktexstats.pyramid._pyramid import check_tensor
+from sktexstats._utils import as_names, shape_cache
+from sktexstats.pyramid import check_tensor
 
 from ._evaluation import evaluate, find_geometry
 from ._patches import Geometry, Layout
@@ -108,7 +107,9 @@ class TextureStatistics(torch.nn.Module):
         if masks is not None:
             if self.pooling is not None:
                 raise ValueError("masks cannot be combined with pooling. Set pooling=None.")
-            layout = _lay_out(masks_to_windows(masks, shape), find_geometry(table, images))
+            layout = _lay_out(
+                list(masks_to_windows(masks, shape).values()), find_geometry(table, images)
+            )
         elif self.pooling is not None:
             # The pickle stands in for the parameters, which can change after a call.
             layout = _lay_out_pooling(pickle.dumps(self.pooling), find_geometry(table, images))

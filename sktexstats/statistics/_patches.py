@@ -11,10 +11,8 @@ import torch
 from scipy.fft import next_fast_len
 from torch import Tensor
 
-from sktexstats._utils.cache import shape_cache
-from sktexstats._utils.checks import Shape
-from sktexstats._utils.devices import batch_pixels
-from sktexstats.pyramid._filters import level_shape
+from sktexstats._utils import Shape, batch_pixels, shape_cache
+from sktexstats.pyramid import level_shape
 
 from ._planes import Weights
 from ._regions import Window

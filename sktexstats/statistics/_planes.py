@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from sktexstats._utils.cache import lazy
+from sktexstats._utils import lazy
 
 from ._kernels import norm
 

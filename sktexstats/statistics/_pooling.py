@@ -5,9 +5,8 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
-from sktexstats._utils.checks import Shape, check_int, check_real
+from sktexstats._utils import Estimator, Shape, check_int, check_real
 
 from ._regions import Window
 
@@ -16,7 +15,7 @@ MAX_WINDOWS = 100_000
 _MIN_GAZE_PIXELS = 256
 
 
-class Pooling(BaseEstimator, ABC):
+class Pooling(Estimator, ABC):
     """A way to cover an image with windows."""
 
     @abstractmethod

@@ -22,7 +22,9 @@ def portilla_simoncelli_columns(n_scales: int, n_orientations: int, width: int) 
     yield from _orientation_correlations(n_scales, n_orientations)
     for k, level in product(orientations, levels):
         std = Measure(families.root_mean_square, level, ("magnitude",), True)
-        yield _with_gain(f"magnitude_std {level} {k}", "magnitude_std", std, k)
+        yield _with_gain(f"magnitude_std {level} {k}", "magnitude_std", std, k)._replace(
+            order="higher"
+        )
     yield from _scale_correlations(n_scales, n_orientations)
     yield from _phase_correlations(n_scales, n_orientations)
     highpass = Measure(families.mean_square, 1, ("highpass",))

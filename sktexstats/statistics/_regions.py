@@ -1,12 +1,14 @@
 """Regions of an image: from masks to windows, each kept within its bounding box."""
 
-import os
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+from scipy.ndimage import find_objects
 
-from sktexstats._utils.checks import Shape
-from sktexstats.images._pixels import as_numpy
+from sktexstats._utils import Shape
+from sktexstats.images import holds_labels, is_picture, read_labels, read_mask
 
 
 class Window(NamedTuple):
@@ -43,29 +45,55 @@ def trim_window(name: str, weights: np.ndarray) -> Window:
     return Window(name, int(rows[0]), int(columns[0]), box.copy())
 
 
-def masks_to_windows(masks: Any, shape: Shape) -> list[Window]:
-    """Read one mask, a sequence of masks, or a label image."""
-    if isinstance(masks, str | os.PathLike):
-        raise ValueError("masks must be arrays. For a file, pass load_image(path) > 0.5.")
-    if hasattr(masks, "shape") or hasattr(masks, "__array_interface__"):
-        masks = as_numpy(masks)
-        if masks.ndim <= 2:
-            if masks.dtype.kind not in "iu":
-                return [_mask_to_window("mask 0", masks, shape)]
-            _check_shape("The label image", masks, shape)
-            return [trim_window(f"label {label}", masks == label) for label in np.unique(masks)]
+def masks_to_windows(masks: Any, shape: Shape) -> dict[Any, Window]:
+    """Read one mask or a sequence of them, by number. Several integers in one array are labels."""
+    if is_picture(masks) or getattr(masks, "ndim", 3) <= 2:
+        mask = read_mask(masks, "mask 0")
+        _check_shape("mask 0", mask, shape)
+        if mask.dtype.kind in "iu" and holds_labels(mask):
+            return labels_to_windows(masks, shape)
+        masks = [mask]
+    names = (f"mask {index}" for index in count())
     windows = [
-        _mask_to_window(f"mask {index}", as_numpy(mask), shape) for index, mask in enumerate(masks)
+        _mask_to_window(name, read_mask(mask, name), shape)
+        for mask, name in zip(masks, names, strict=False)
     ]
     if not windows:
         raise ValueError("masks holds no mask.")
-    return windows
+    return dict(enumerate(windows))
+
+
+def labels_to_windows(labels: Any, shape: Shape) -> dict[Any, Window]:
+    """Read a label image, by value in ascending order. NaN and hidden pixels are in no region."""
+    labels = read_labels(labels, "labels")
+    _check_shape("The label image", labels, shape)
+    kept = ~(np.ma.getmaskarray(labels) | pd.isna(np.asarray(labels)))
+    codes = np.zeros(shape, np.int32)
+    found, values = pd.factorize(np.asarray(labels)[kept], sort=True)
+    if not len(values):
+        raise ValueError("labels holds no label.")
+    codes[kept] = found + 1
+    return {
+        value: Window(f"label {value}", box[0].start, box[1].start, codes[box] == code)
+        for code, (value, box) in enumerate(
+            zip(values.tolist(), find_objects(codes), strict=True), 1
+        )
+    }
 
 
 def _mask_to_window(name: str, mask: np.ndarray, shape: Shape) -> Window:
     _check_shape(name, mask, shape)
-    if mask.dtype.kind not in "biuf" or not (mask.min() >= 0 and np.isfinite(mask.max())):
-        raise ValueError(f"{name} must hold booleans or finite weights that are not negative.")
+    is_finite = mask.dtype.kind in "biuf" and np.isfinite(mask).all()
+    if is_finite and holds_labels(mask):
+        raise ValueError(
+            f"{name} holds several whole numbers, as a label image does. Pass it as labels=, or "
+            "divide it by its largest value if they are weights."
+        )
+    if not is_finite or mask.min() < 0:
+        raise ValueError(
+            f"{name} must hold booleans or finite weights that are not negative. "
+            "Pass a label image as labels=."
+        )
     if not mask.any():
         raise ValueError(f"{name} is empty.")
     window = trim_window(name, mask)

@@ -7,9 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from sktexstats._utils.checks import as_names, check_choice, check_int
-from sktexstats.pyramid._filters import Convention
-from sktexstats.pyramid._pyramid import MAX_ORIENTATIONS, MAX_SCALES
+from sktexstats._utils import as_names, check_choice, check_int
+from sktexstats.pyramid import MAX_ORIENTATIONS, MAX_SCALES, Convention
 
 from ._brown import END_STOP_REACH, brown_columns
 from ._columns import Column

@@ -1,20 +1,31 @@
 """The scikit-learn transformer from images to statistics."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import torch
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from sktexstats._utils.devices import Device, batch_pixels, resolve_device
-from sktexstats.images._sources import Images, Source, as_source, list_sources, read_ahead
-from sktexstats.images._streaming import batch_by_shape, check_batch_size, map_chunks
-from sktexstats.pyramid._pyramid import check_image_size
+from sktexstats._utils import Device, Estimator, all_or_nothing, batch_pixels, resolve_device
+from sktexstats.images import (
+    Images,
+    Job,
+    Prepared,
+    Skipping,
+    Source,
+    as_source,
+    batch_by_shape,
+    check_batch_size,
+    list_sources,
+    peak_of,
+    stream,
+)
+from sktexstats.pyramid import check_image_size
 
 from ._module import REGION_SEPARATOR, TextureStatistics
 from ._pooling import Pooling
@@ -36,7 +47,7 @@ class ImageInputMixin:
         return tags
 
 
-class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, BaseEstimator):
+class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, Estimator):
     """Compute steerable-pyramid statistics of images.
 
     Without pooling it is stateless, and takes images of mixed sizes. With pooling, `fit` learns
@@ -111,6 +122,7 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, BaseEstimator
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    @all_or_nothing
     def fit(self, X: Images, y: Any = None) -> Self:
         """Check the parameters and, with pooling, learn the image shape.
 
@@ -138,7 +150,7 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, BaseEstimator
 
     def fit_transform(self, X: Images, y: Any = None) -> np.ndarray:
         """Call `fit`, then `transform`."""
-        X = list(X) if isinstance(X, Iterator) else X  # An iterator can be read only once.
+        X = list_sources(X)  # An iterator can be read only once.
         return self.fit(X).transform(X)
 
     def transform(self, X: Images) -> np.ndarray:
@@ -157,15 +169,14 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, BaseEstimator
         self._check_parameters()
         if self.pooling is not None:
             check_is_fitted(self, msg=_NOT_FITTED)
-        chunks = map_chunks(
-            self._measure,
+        rows = stream(
+            self._job(Skipping()),
             list_sources(X),
             chunk_size=240 if resolve_device(self.device).type == "cpu" else 2048,
-            description="Measuring",
             n_jobs=self.n_jobs,
             verbose=self.verbose,
         )
-        return np.stack([row for rows in chunks for row in rows.values()])
+        return np.stack(list(rows.values()))
 
     def transform_regions(self, image: Any, masks: Any) -> np.ndarray:
         """Measure one image inside each of several regions, building its pyramid once.
@@ -245,44 +256,31 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, BaseEstimator
             pooling=self.pooling,
         )
 
-    def _measure(
-        self, sources: Sequence[Source], skipped: list[str] | None = None
-    ) -> dict[int, np.ndarray]:
-        """Return each image's row by position. If ``skipped`` is a list, faults go there."""
+    def _job(self, skipping: Skipping, check_scale: bool = False) -> Job:
+        prepare = partial(self._prepare, check_scale)
+        n_pixels = batch_pixels(resolve_device(self.device))
+        return Job(Source.read, prepare, self._measure, 3 * n_pixels, skipping)
+
+    def _measure(self, images: list[np.ndarray], names: list[str]) -> list[np.ndarray]:
         module, device = self._check_parameters(), resolve_device(self.device)
-        attempt = partial(_attempt, skipped)
-        usable: list[Source] = []
-
-        def usable_images() -> Iterator[np.ndarray]:
-            for source, read in read_ahead(sources):
-                if (image := attempt(self._read_checked, read, source.name)) is not None:
-                    usable.append(source)
-                    yield image
-
-        batch_size = check_batch_size(self.batch_size)
+        size, rows = check_batch_size(self.batch_size), {}
         with torch.inference_mode():
-            batches = [
-                (positions, module(torch.from_numpy(batch).to(device, non_blocking=True)))
-                for positions, batch in batch_by_shape(
-                    usable_images(), batch_size, batch_pixels(device)
-                )
-            ]
-        rows = {
-            usable[position].position: attempt(check_finite, row, usable[position].name)
-            for positions, values in batches
-            for position, row in zip(positions, values.flatten(1).cpu().numpy(), strict=True)
-        }
-        return {position: rows[position] for position in sorted(rows) if rows[position] is not None}
+            for indices, batch in batch_by_shape(
+                images, lambda x: size or batch_pixels(device) // x.size
+            ):
+                values = module(torch.tensor(batch.copy()).to(device)).flatten(1).cpu().numpy()
+                rows.update(zip(indices, values, strict=True))
+        return [check_finite(rows[index], name) for index, name in enumerate(names)]
 
-    def _read_checked(self, read: Any, name: str) -> np.ndarray:
-        image = read()
+    def _prepare(self, check_scale: bool, image: np.ndarray, source: Source) -> Prepared:
+        name = source.name
         check_image_size(image.shape, self.n_scales, name)
         if self.pooling is not None and image.shape != self.image_shape_:
             raise ValueError(
                 f"{name} has the shape {image.shape}, but pooling was fitted to "
                 f"{self.image_shape_}. With pooling, all images must have one shape."
             )
-        return image
+        return Prepared(image, image.size, peak_of(image) if check_scale else 0)
 
     def __sklearn_is_fitted__(self) -> bool:
         return self.pooling is None or hasattr(self, "image_shape_")
@@ -291,16 +289,6 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, BaseEstimator
         tags = super().__sklearn_tags__()
         tags.requires_fit = self.pooling is not None
         return tags
-
-
-def _attempt(skipped: list[str] | None, function: Any, *arguments: Any) -> Any:
-    try:
-        return function(*arguments)
-    except (OSError, ValueError) as error:
-        if skipped is None:
-            raise
-        skipped.append(str(error))
-        return None
 
 
 def check_finite(values: np.ndarray, name: str) -> np.ndarray:

@@ -4,6 +4,7 @@ from ._ablation import AblationResult, ablation_study
 from ._depletion import DepletionResult, depletion_study
 from ._ranking import RankingResult, ranking_study
 from ._segmentation import SegmentationResult, segmentation_study
+from ._segmentation import check_analyses as check_analyses
 from ._selection_curve import selection_curve, smallest_matching_set
 
 __all__ = [

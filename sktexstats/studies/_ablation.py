@@ -11,13 +11,10 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
-from sktexstats._utils.checks import Seed, as_names, check_int, draw_seeds
-from sktexstats._utils.devices import Device
-from sktexstats._utils.parallel import Memory, run_tasks
-from sktexstats.images._sources import Images, list_sources
+from sktexstats._utils import Device, Memory, Seed, as_names, check_int, draw_seeds, run_tasks
+from sktexstats.images import Images, as_source, list_sources
 from sktexstats.statistics import SteerableStatsTransformer
-from sktexstats.synthesis import StatisticsSynthesizer, SynthesisResult
-from sktexstats.synthesis._errors import group_errors
+from sktexstats.synthesis import StatisticsSynthesizer, SynthesisResult, group_errors
 
 
 @dataclass(frozen=True, repr=False)
@@ -91,6 +88,8 @@ def ablation_study(
     template.set_params(random_state=draw_seeds(random_state, 1)[0])
     if device != "auto":
         template.set_params(device=device)
+    if template.initial_image is not None:  # Read now, so that stored work depends on its pixels.
+        template.set_params(initial_image=as_source(template.initial_image, "initial_image").read())
     shared = ("statistics", "n_scales", "n_orientations", "neighborhood_width", "pooling", "device")
     meter = SteerableStatsTransformer(**{name: getattr(template, name) for name in shared})
 

@@ -8,16 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sktexstats._utils.checks import Seed, check_int, draw_seeds
-from sktexstats._utils.devices import Device
-from sktexstats._utils.parallel import Memory
-from sktexstats.images._sources import Images, list_sources
+from sktexstats._utils import Device, Memory, Seed, check_int, draw_seeds
+from sktexstats.images import Images, list_sources
 from sktexstats.selection import ContrastiveStatSelector
 from sktexstats.statistics import SteerableStatsTransformer
-from sktexstats.statistics._extraction import worker_transformer
 from sktexstats.synthesis import HeegerBergenSynthesizer
 
-from ._ranking import ORDERINGS, RankingResult, ranking_study
+from ._ranking import ORDERINGS, RankingResult, Study
 
 _TOP = 15
 _N_LISTED = 10
@@ -45,7 +42,7 @@ class DepletionResult:
     depleted: RankingResult
     """Everything about the depleted images."""
     skipped: list[str]
-    """The names of the images that were too small or unreadable."""
+    """The names of the images that were too small, unreadable or on another scale."""
     examples: list[tuple[np.ndarray, np.ndarray]]
     """A few originals, each with its depleted copy."""
 
@@ -60,6 +57,7 @@ def depletion_study(
     transformer: SteerableStatsTransformer | None = None,
     selector: ContrastiveStatSelector | None = None,
     size: int = 128,
+    check_scale: bool = True,
     depleted_size: int | None = None,
     random_state: Seed = None,
     device: Device = "auto",
@@ -76,7 +74,7 @@ def depletion_study(
     ----------
     images : array, tensor, or sequence of arrays, Pillow images or paths
         One texture each; see :ref:`images`.
-    n_runs, transformer, selector, size
+    n_runs, transformer, selector, size, check_scale
         As in `ranking_study`. The set must be ``"brown"`` or ``"brown_normalized"``.
     depleted_size : int, default=None
         The central square of this side is depleted, or all of a side that is shorter. None means
@@ -98,15 +96,17 @@ def depletion_study(
     >>> result.summary.loc["weight"].index.tolist()
     ['top15_percent', 'median_rank', 'mean_rank']
     """
-    worker = worker_transformer(transformer, device)
+    study_seed, noise_seed = draw_seeds(random_state, 2)
+    study = Study(transformer, selector, n_runs, size, study_seed, device, n_jobs, memory, verbose)
+    worker = study.worker
     if not worker.statistics.startswith("brown"):
         raise ValueError(
             f"statistics={worker.statistics!r} has no first-order columns to follow. "
             "Use 'brown' or 'brown_normalized'."
         )
-    least = check_int("size", size, 1) + 1
-    side = 2 * size if depleted_size is None else check_int("depleted_size", depleted_size, least)
-    study_seed, noise_seed = draw_seeds(random_state, 2)
+    side = (
+        2 * size if depleted_size is None else check_int("depleted_size", depleted_size, size + 1)
+    )
     synthesizer = HeegerBergenSynthesizer(
         n_scales=worker.n_scales,
         n_orientations=worker.n_orientations,
@@ -115,23 +115,12 @@ def depletion_study(
         n_jobs=1,
     )
     sources = list_sources(images)
-    rank = partial(
-        ranking_study,
-        sources,
-        transformer=worker,
-        selector=selector,
-        n_runs=n_runs,
-        size=size,
-        random_state=study_seed,
-        device=device,
-        n_jobs=n_jobs,
-        memory=memory,
-        verbose=verbose,
-    )
-    original = rank()
+    original = study.rank(*study.measure(sources, None, check_scale))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Skipped ")  # The same images as above.
-        depleted = rank(preprocess=partial(_deplete, synthesizer, side))
+        X, y = study.measure(sources, partial(_deplete, synthesizer, side), False)
+    in_both = np.isin(y, original.y)
+    depleted = study.rank(X[in_both].reset_index(drop=True), y[in_both])
 
     conditions = {"original": original, "depleted": depleted}
     by_run = pd.DataFrame({name: _first_order_metrics(one) for name, one in conditions.items()})
@@ -154,7 +143,7 @@ def depletion_study(
 
 
 def central_square(image: np.ndarray, side: int) -> np.ndarray:
-    top, left = (max(length - side, 0) // 2 for length in image.shape)
+    top, left = (max(length - side, 0) // 2 for length in image.shape[:2])
     return image[top : top + side, left : left + side]
 
 

@@ -13,7 +13,7 @@ from sklearn.model_selection import GroupShuffleSplit
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from sktexstats._utils.parallel import Memory, run_tasks
+from sktexstats._utils import Memory, run_tasks
 from sktexstats.segmentation import AbsoluteDifference, ColumnSelector, Pairs
 
 ORDERS = ("pixel", "spectral", "higher")

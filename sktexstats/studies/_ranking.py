@@ -8,13 +8,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from sktexstats._utils.checks import Seed, check_int, draw_seeds
-from sktexstats._utils.devices import Device
-from sktexstats._utils.parallel import Memory
-from sktexstats.images._sources import Images
+from sktexstats._utils import Device, Memory, Seed, check_int, draw_seeds
+from sktexstats.images import Cropper, Images, Skipping
 from sktexstats.selection import ContrastiveStatSelector, ShapRanker
-from sktexstats.statistics import SteerableStatsTransformer, extract_crop_statistics
-from sktexstats.statistics._extraction import worker_transformer
+from sktexstats.statistics import SteerableStatsTransformer, measure_crops, worker_transformer
 
 ORDERINGS = ("weight", "shapley")
 
@@ -53,6 +50,7 @@ def ranking_study(
     selector: ContrastiveStatSelector | None = None,
     n_runs: int = 10,
     size: int = 128,
+    check_scale: bool = True,
     preprocess: Callable[[np.ndarray], np.ndarray] | None = None,
     random_state: Seed = None,
     device: Device = "auto",
@@ -62,7 +60,8 @@ def ranking_study(
 ) -> RankingResult:
     """Rank statistics as StatTexNet does: five crops an image, a net, and two orderings.
 
-    Images that are too small or unreadable are skipped with a warning.
+    Images that are unreadable, or so small that their crops would be near copies, are skipped with
+    a warning.
 
     Parameters
     ----------
@@ -76,7 +75,9 @@ def ranking_study(
     n_runs : int, default=10
         Number of nets whose ranks are averaged.
     size : int, default=128
-        Side of a crop.
+        Side of a crop. A square image needs 1.37 times that.
+    check_scale : bool, default=True
+        Whether to name and leave out images on another scale than most; see :ref:`scales`.
     preprocess : callable, default=None
         Applied to each image before it is cropped.
     random_state : int, RandomState, Generator or None, default=None
@@ -96,41 +97,75 @@ def ranking_study(
     >>> result.ranking.shape, result.group_ranks.shape
     ((150, 10), (9, 2))
     """
-    crop_seed, net_seed = draw_seeds(random_state, 2)
-    shared: dict[str, Any] = {"n_jobs": n_jobs, "memory": memory, "verbose": verbose}
-    if not isinstance(selector, ContrastiveStatSelector | None):
-        raise ValueError(f"selector must be a ContrastiveStatSelector; got {selector!r}.")
-    net = ContrastiveStatSelector() if selector is None else clone(selector)
-    net.set_params(n_runs=check_int("n_runs", n_runs, 1), random_state=net_seed, **shared)
-    if device != "auto":
-        net.set_params(device=device)
-    net._check_settings(1, 2)  # A bad setting must fail before the images are measured.
-
-    worker = worker_transformer(transformer, device)
-    X, y = extract_crop_statistics(
-        images,
-        worker,
-        size=size,
-        on_small="skip",
-        on_error="skip",
-        preprocess=preprocess,
-        random_state=crop_seed,
-        **shared,
+    study = Study(
+        transformer, selector, n_runs, size, random_state, device, n_jobs, memory, verbose
     )
-    if y[0] == y[-1]:
-        raise ValueError("Ranking needs at least two usable images; there is one.")
-    net.fit(X, y)
-    ranker = ShapRanker(net, prefit=True, random_state=net_seed, n_jobs=n_jobs).fit(X, y)
+    return study.rank(*study.measure(images, preprocess, check_scale))
 
-    fitted = dict(zip(ORDERINGS, (net, ranker), strict=True))
-    info = worker.fit(np.zeros((1, size, size))).get_feature_info()
-    ranking = info.assign(
-        **{f"{name}_rank": one.run_rankings_.mean(0) for name, one in fitted.items()},
-        **{f"{name}_rank_std": one.run_rankings_.std(0) for name, one in fitted.items()},
-        **{name: one.feature_importances_ for name, one in fitted.items()},
-    ).sort_values(["shapley_rank", "weight_rank"])
-    run_ranks = pd.concat(
-        {name: pd.DataFrame(one.run_rankings_, columns=info.index) for name, one in fitted.items()},
-        names=["ordering", "run"],
-    )
-    return RankingResult(ranking, run_ranks, X, y, net)
+
+class Study:
+    """The checked settings of a ranking, and its two steps."""
+
+    def __init__(
+        self,
+        transformer: SteerableStatsTransformer | None,
+        selector: ContrastiveStatSelector | None,
+        n_runs: int,
+        size: int,
+        random_state: Seed,
+        device: Device,
+        n_jobs: int | None,
+        memory: Memory,
+        verbose: int,
+    ) -> None:
+        crop_seed, net_seed = draw_seeds(random_state, 2)
+        self.shared: dict[str, Any] = {"n_jobs": n_jobs, "memory": memory, "verbose": verbose}
+        if not isinstance(selector, ContrastiveStatSelector | None):
+            raise ValueError(f"selector must be a ContrastiveStatSelector; got {selector!r}.")
+        self.net = ContrastiveStatSelector() if selector is None else clone(selector)
+        self.net.set_params(
+            n_runs=check_int("n_runs", n_runs, 1), random_state=net_seed, **self.shared
+        )
+        if device != "auto":
+            self.net.set_params(device=device)
+        self.net._check_settings(1, 2)  # A bad setting must fail before the images are measured.
+        self.worker = worker_transformer(transformer, device)
+        self.cropper = Cropper.from_parameters(size, "five", True, crop_seed)
+
+    def measure(
+        self,
+        images: Images,
+        preprocess: Callable[[np.ndarray], np.ndarray] | None,
+        check_scale: bool,
+    ) -> tuple[pd.DataFrame, np.ndarray]:
+        cropper = self.cropper._replace(
+            preprocess=preprocess, check_scale=check_scale, distinct=True
+        )
+        skipping = Skipping.from_policies("skip", "skip")
+        return measure_crops(images, self.worker, cropper, skipping, device="auto", **self.shared)
+
+    def rank(self, X: pd.DataFrame, y: np.ndarray) -> RankingResult:
+        if y[0] == y[-1]:
+            raise ValueError("Ranking needs at least two usable images; there is one.")
+        net = clone(self.net).fit(X, y)
+        ranker = ShapRanker(net, prefit=True, random_state=net.random_state, n_jobs=net.n_jobs).fit(
+            X, y
+        )
+
+        fitted = dict(zip(ORDERINGS, (net, ranker), strict=True))
+        info = self.worker.fit(
+            np.zeros((1, self.cropper.size, self.cropper.size))
+        ).get_feature_info()
+        ranking = info.assign(
+            **{f"{name}_rank": one.run_rankings_.mean(0) for name, one in fitted.items()},
+            **{f"{name}_rank_std": one.run_rankings_.std(0) for name, one in fitted.items()},
+            **{name: one.feature_importances_ for name, one in fitted.items()},
+        ).sort_values(["shapley_rank", "weight_rank"])
+        run_ranks = pd.concat(
+            {
+                name: pd.DataFrame(one.run_rankings_, columns=info.index)
+                for name, one in fitted.items()
+            },
+            names=["ordering", "run"],
+        )
+        return RankingResult(ranking, run_ranks, X, y, net)

@@ -11,10 +11,8 @@ from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from sktexstats._utils.checks import Seed, as_names, check_choice, check_int, draw_seeds
-from sktexstats._utils.devices import Device
-from sktexstats._utils.parallel import Memory
-from sktexstats.images._sources import Images
+from sktexstats._utils import Device, Memory, Seed, as_names, check_choice, check_int, draw_seeds
+from sktexstats.images import Images
 from sktexstats.segmentation import (
     LinearObserver,
     NetObserver,
@@ -91,6 +89,7 @@ def segmentation_study(
     analyses: Any = (),
     transfer: Pairs | None = None,
     n_splits: int = 20,
+    check_scale: bool = True,
     random_state: Seed = None,
     device: Device = "auto",
     n_jobs: int | None = None,
@@ -115,6 +114,8 @@ def segmentation_study(
         The pairs of a second data set. Giving them adds the ``"transfer"`` analysis.
     n_splits : int, default=20
         Number of random splits.
+    check_scale : bool, default=True
+        Whether to name and leave out scenes on another scale than most; see :ref:`scales`.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the pairs, the splits and the net.
     device, n_jobs, memory, verbose
@@ -148,7 +149,9 @@ def segmentation_study(
     elif segmentations is None:
         pairs = make_texture_pairs(images, random_state=pair_seed, device=device, **shared)
     else:
-        pairs = make_scene_pairs(images, segmentations, device=device, **shared)
+        pairs = make_scene_pairs(
+            images, segmentations, check_scale=check_scale, device=device, **shared
+        )
     _check_pairs(pairs, transfer)
 
     task, runner = Task.from_pairs(pairs), Runner(**shared)

@@ -13,16 +13,24 @@ from sklearn.utils import Bunch
 from sklearn.utils.validation import check_array
 from tqdm.auto import tqdm
 
-from sktexstats._utils.checks import Seed, as_names, check_choice, check_int, check_real, draw_seeds
-from sktexstats._utils.devices import Device
-from sktexstats._utils.parallel import Memory, run_tasks
+from sktexstats._utils import (
+    Device,
+    Memory,
+    Seed,
+    as_names,
+    check_choice,
+    check_int,
+    check_real,
+    draw_seeds,
+    run_tasks,
+)
 from sktexstats.selection import (
     ContrastiveStatSelector,
     ForwardStatSelector,
+    Groups,
     ShapRanker,
     retrieval_score,
 )
-from sktexstats.selection._groups import Groups
 
 METHODS = ("weight", "shapley", "forward", "anova", "random")
 _SIZES = (1, 2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 30, 50)

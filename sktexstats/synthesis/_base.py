@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 
-from sktexstats._utils.checks import Shape, check_int
-from sktexstats.images._pixels import check_pixel_count
-from sktexstats.images._sources import Images, list_sources
-from sktexstats.statistics._transformer import ImageInputMixin
+from sktexstats._utils import Estimator, Shape, check_int
+from sktexstats.images import Images, check_pixel_count, list_sources
+from sktexstats.statistics import ImageInputMixin
 
 
-class BaseSynthesizer(ImageInputMixin, TransformerMixin, BaseEstimator):
+class BaseSynthesizer(ImageInputMixin, TransformerMixin, Estimator):
     """A stateless transformer from images to images."""
 
     output_shape: Any

@@ -1,6 +1,6 @@
 """Heeger and Bergen's texture synthesis."""
 
-from collections.abc import Iterator, Sequence
+import math
 from functools import partial
 from typing import Any
 
@@ -8,12 +8,26 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sktexstats._utils.checks import Seed, check_int, draw_seeds
-from sktexstats._utils.devices import Device, batch_pixels, resolve_device
-from sktexstats.images._sources import Images, Source, list_sources, read_ahead
-from sktexstats.images._streaming import batch_by_shape, check_batch_size, map_chunks
-from sktexstats.pyramid import PyramidCoefficients, SteerablePyramid
-from sktexstats.pyramid._pyramid import check_image_size
+from sktexstats._utils import (
+    Device,
+    Seed,
+    batch_pixels,
+    check_int,
+    draw_seeds,
+    plain_torch,
+    resolve_device,
+)
+from sktexstats.images import (
+    Images,
+    Job,
+    Prepared,
+    Source,
+    batch_by_shape,
+    check_batch_size,
+    list_sources,
+    stream,
+)
+from sktexstats.pyramid import PyramidCoefficients, SteerablePyramid, check_image_size
 
 from ._base import BaseSynthesizer, gather_images, image_rng
 from ._histograms import match_histograms, sorted_values
@@ -105,15 +119,23 @@ class HeegerBergenSynthesizer(BaseSynthesizer):
             A list if the outputs differ in size.
         """
         self._check_parameters()
-        chunks = map_chunks(
-            partial(self._synthesize_chunk, draw_seeds(self.random_state, 1)[0]),
+        device = resolve_device(self.device)
+        synthesize = partial(self._synthesize, draw_seeds(self.random_state, 1)[0])
+        job = Job(
+            partial(Source.read, color=bool(self.color)),
+            self._prepare,
+            synthesize,
+            batch_pixels(device),
+        )
+        textures = stream(
+            job,
             list_sources(X),
-            chunk_size=20 if resolve_device(self.device).type == "cpu" else 256,
+            chunk_size=20 if device.type == "cpu" else 256,
             description="Synthesizing",
             n_jobs=self.n_jobs,
             verbose=self.verbose,
         )
-        return gather_images([image for chunk in chunks for image in chunk])
+        return gather_images(list(textures.values()))
 
     def _check_parameters(self) -> SteerablePyramid:
         """Return the pyramid that the parameters describe, if they are valid."""
@@ -127,20 +149,23 @@ class HeegerBergenSynthesizer(BaseSynthesizer):
             pyramid.n_scales = min(pyramid.n_scales, room)
         return pyramid
 
-    def _synthesize_chunk(self, seed: int, sources: Sequence[Source]) -> list[np.ndarray]:
+    def _prepare(self, image: np.ndarray, source: Source) -> Prepared:
+        check_image_size(image.shape[:2], self.n_scales, source.name)
+        return Prepared(image, image.size)
+
+    @plain_torch()
+    def _synthesize(
+        self, seed: int, images: list[np.ndarray], names: list[str]
+    ) -> list[np.ndarray]:
         pyramid, device = self._check_parameters(), resolve_device(self.device)
         output_shape = self._check_output_shape()
 
-        def checked_images() -> Iterator[np.ndarray]:
-            for source, read in read_ahead(sources, color=self.color):
-                image = read()
-                check_image_size(image.shape[:2], self.n_scales, source.name)
-                yield image
+        def batch_size(image: np.ndarray) -> int:
+            n_pixels = max(image.size, math.prod(output_shape or ()))
+            return check_batch_size(self.batch_size) or batch_pixels(device) // (2 * n_pixels)
 
-        results, n_pixels = {}, batch_pixels(device) // 2
-        for positions, batch in batch_by_shape(
-            checked_images(), check_batch_size(self.batch_size), n_pixels, output_shape
-        ):
+        results = {}
+        for positions, batch in batch_by_shape(images, batch_size):
             shape = output_shape or (batch.shape[1], batch.shape[2])
             spaces = [_ColorSpace(image) for image in batch]
             targets = np.stack([space.components for space in spaces])
@@ -151,7 +176,7 @@ class HeegerBergenSynthesizer(BaseSynthesizer):
             textures = heeger_bergen(*tensors, pyramid=pyramid, n_iter=self.n_iter).cpu().numpy()
             for position, space, texture in zip(positions, spaces, textures, strict=True):
                 results[position] = space.to_image(texture).astype(batch.dtype)
-        return [results[position] for position in range(len(sources))]
+        return [results[position] for position in range(len(images))]
 
 
 @torch.inference_mode()

@@ -7,8 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sktexstats._utils.checks import Shape
-from sktexstats._utils.devices import batch_pixels
+from sktexstats._utils import Shape, batch_pixels
 from sktexstats.statistics import GazePooling, TextureStatistics, Window
 
 from ._errors import WhitenedLoss, find_matched, relative_error

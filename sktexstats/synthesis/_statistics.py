@@ -12,15 +12,20 @@ import torch
 from sklearn.exceptions import ConvergenceWarning
 from tqdm.auto import tqdm
 
-from sktexstats._utils.checks import Seed, as_names, check_int, check_real, draw_seeds
-from sktexstats._utils.devices import Device, resolve_device
-from sktexstats._utils.parallel import run_tasks
-from sktexstats.images._sources import Images, Source, as_source, list_sources
-from sktexstats.pyramid._pyramid import check_image_size
-from sktexstats.statistics import TextureStatistics
-from sktexstats.statistics._module import REGION_SEPARATOR
-from sktexstats.statistics._pooling import Pooling
-from sktexstats.statistics._transformer import check_finite
+from sktexstats._utils import (
+    Device,
+    Seed,
+    as_names,
+    check_int,
+    check_real,
+    draw_seeds,
+    plain_torch,
+    resolve_device,
+    run_tasks,
+)
+from sktexstats.images import Images, Source, as_source, list_sources
+from sktexstats.pyramid import check_image_size
+from sktexstats.statistics import REGION_SEPARATOR, Pooling, TextureStatistics, check_finite
 
 from ._base import BaseSynthesizer, gather_images, image_rng
 from ._errors import group_errors
@@ -247,6 +252,7 @@ class StatisticsSynthesizer(BaseSynthesizer):
             )
         return results
 
+    @plain_torch()
     @torch.inference_mode(False)
     @torch.enable_grad()
     def _synthesize_one(self, source: Source, seed: int, show_steps: bool) -> SynthesisResult:

@@ -12,6 +12,7 @@ from PIL import Image
 from sktexstats import SteerableStatsTransformer, load_image
 from sktexstats.cli import main
 from sktexstats.cli._output import replacing
+from sktexstats.images import _sources
 from sktexstats.selection import _contrastive
 
 pytestmark = pytest.mark.filterwarnings("default::UserWarning")
@@ -156,12 +157,8 @@ def test_a_stopped_command_goes_on(texture_folder, tmp_path, monkeypatch, stop):
         assert b"Traceback" not in process.communicate()[1]
     assert not (tmp_path / "out.csv").exists()
 
-    measured, measure = [], SteerableStatsTransformer._measure
-    monkeypatch.setattr(
-        SteerableStatsTransformer,
-        "_measure",
-        lambda self, sources, skipped: measured.extend(sources) or measure(self, sources, skipped),
-    )
+    measured, decode = [], _sources.decode
+    monkeypatch.setattr(_sources, "decode", lambda *a: measured.append(a) or decode(*a))
     assert main(arguments) == 0
     assert 0 < len(measured) < len(pd.read_csv(tmp_path / "out.csv")) == 240
     assert sorted(file.name for file in tmp_path.iterdir()) == ["out.csv", "textures"]

@@ -224,7 +224,7 @@ def test_an_interrupt_propagates(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         selector.fit(X, y)
     with pytest.raises(NotFittedError):
-        selector.transform(X)
+        selector.get_support()
 
 
 @pytest.mark.parametrize("routing", [False, True])

@@ -1,0 +1,33 @@
+"""Stacking images of one shape."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from sktexstats._utils import check_int
+
+
+def check_batch_size(batch_size: int | str) -> int | None:
+    return None if batch_size == "auto" else check_int("batch_size, if not 'auto',", batch_size, 1)
+
+
+def stack_images(images: Sequence[np.ndarray]) -> np.ndarray:
+    """Stack images and keep their masks. A single image is not copied."""
+    if len(images) == 1:
+        return images[0][None]
+    return np.ma.stack(images) if any(map(np.ma.isMaskedArray, images)) else np.stack(images)
+
+
+def batch_by_shape(
+    images: Sequence[np.ndarray], batch_size: Callable[[np.ndarray], int]
+) -> Iterator[tuple[list[int], np.ndarray]]:
+    """Yield stacks of images of one shape and kind, each with its images' indices."""
+    alike: dict[Any, list[int]] = {}
+    for index, image in enumerate(images):
+        alike.setdefault((image.shape, image.dtype, np.ma.isMaskedArray(image)), []).append(index)
+    for indices in alike.values():
+        size = max(batch_size(images[indices[0]]), 1)
+        for start in range(0, len(indices), size):
+            batch = indices[start : start + size]
+            yield batch, stack_images([images[index] for index in batch])

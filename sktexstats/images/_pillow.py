@@ -1,0 +1,135 @@
+"""Pillow images, and the file formats that Pillow identifies."""
+
+from typing import IO, Any
+
+import imagecodecs
+import numpy as np
+from PIL import ExifTags, Image
+
+from ._raster import Raster, Unusable, check_pixel_count, choose_frame, plain_raster
+
+
+def read_with_pillow(file: IO[bytes], frame: int | None) -> Raster:
+    with Image.open(file) as picture:
+        frames = _frames(picture)
+        index = frames[choose_frame(len(frames), frame)]
+        if index is not None:
+            picture.seek(index)
+        check_pixel_count((picture.height, picture.width))
+        read_deep = _DEEP_READERS.get(picture.format or "")
+        deep = read_deep and read_deep(picture, file)
+        return deep.upright(_orientation(picture)) if deep else pillow_raster(picture)
+
+
+def pillow_raster(picture: Image.Image) -> Raster:
+    """Return the pixels that a Pillow image holds."""
+    check_pixel_count((picture.height, picture.width))
+    if picture.mode.startswith(("I", "F")):
+        samples = np.array(picture)
+        # Pillow widens these formats' 16-bit samples to int32.
+        if picture.format in ("PPM", "PNG") and picture.mode != "F":
+            samples = samples.astype(np.uint16)
+        if "transparency" in picture.info:
+            samples[samples == picture.info["transparency"]] = 2**16 - 1
+    elif picture.mode in ("L", "LA", "RGB", "RGBA") and "transparency" not in picture.info:
+        samples = np.asarray(picture)
+    elif picture.has_transparency_data:
+        samples = np.asarray(picture.convert("RGBA"))
+    else:
+        samples = np.asarray(picture.convert("L" if picture.mode == "1" else "RGB"))
+    indices = np.asarray(picture) if picture.mode == "P" else None
+    return plain_raster(samples)._replace(indices=indices).upright(_orientation(picture))
+
+
+def _orientation(picture: Image.Image) -> Any:
+    try:
+        return picture.getexif().get(ExifTags.Base.Orientation)
+    except (SyntaxError, ValueError, TypeError):  # Damaged metadata; viewers ignore it too.
+        return None
+
+
+def _frames(picture: Any) -> list[int | None]:
+    """List the frames that are pictures in their own right."""
+    count = getattr(picture, "n_frames", 1)
+    if count <= 1 or picture.format == "PSD":  # Photoshop's frames are the layers of one picture.
+        return [None]
+    if picture.format != "MPO":
+        return list(range(count))
+    # A camera's JPEG also carries previews, depth maps and gain maps, of which none is declared
+    # as a view in a series. Pillow declares nothing, so its frames are known by their size.
+    views, first = [], (picture.size, picture.mode)
+    for index, entry in enumerate(picture.mpinfo[0xB002]):
+        picture.seek(index)
+        if (
+            "Thumbnail" not in entry["Attribute"]["MPType"]
+            and (picture.size, picture.mode) == first
+        ):
+            views.append(index)
+    return views or [0]
+
+
+# Pillow cuts the samples below to 8 bits, or misreads them. Each reader returns None for a file
+# that Pillow reads whole.
+
+
+def _content(file: IO[bytes], count: int = -1) -> bytes:
+    file.seek(0)
+    return file.read(count)
+
+
+def _deep_png(picture: Any, file: IO[bytes]) -> Raster | None:
+    depth = _content(file, 25)[24]
+    if depth == 8 or picture.mode == "P":
+        return None
+    decode = imagecodecs.apng_decode if picture.is_animated else imagecodecs.png_decode
+    samples = decode(_content(file))
+    return plain_raster(samples[picture.tell()] if picture.is_animated else samples)
+
+
+def _deep_netpbm(picture: Any, file: IO[bytes]) -> Raster | None:
+    codec, _, offset, arguments = picture.tile[0]
+    if codec == "raw" or picture.mode not in ("L", "I", "RGB"):
+        return None
+    white, body = arguments[-1], _content(file)[offset:]
+    shape = picture.height, picture.width, len(picture.getbands())
+    stored = body.split() if codec == "ppm_plain" else np.frombuffer(body, f">u{1 + (white > 255)}")
+    return plain_raster(np.array(stored[: np.prod(shape)], np.uint16).reshape(shape), white)
+
+
+def _deep_jpeg2000(picture: Any, file: IO[bytes]) -> Raster | None:
+    content = _content(file)
+    # The first component's depth and sign, in the code stream's header.
+    is_signed, bits = divmod(content[content.index(b"\xff\x4f\xff\x51") + 42] + 1, 128)
+    if bits == 8 and not is_signed:
+        return None
+    raster = plain_raster(imagecodecs.jpeg2k_decode(content))
+    return raster._replace(white=raster.white and 2**bits - 1)
+
+
+def _deep_avif(picture: Any, file: IO[bytes]) -> Raster | None:
+    content = _content(file)
+    # The flags for 10 and 12 bits, in the codec's configuration.
+    flags = content[content.index(b"av1C") + 6]
+    if not flags & 0x40:
+        return None
+    samples = imagecodecs.avif_decode(content, index=picture.tell())
+    return plain_raster(samples, 4095 if flags & 0x20 else 1023)
+
+
+def _refuse_deep(picture: Any, file: IO[bytes]) -> None:
+    is_deep = {
+        "FITS": lambda: picture.mode != "L",
+        "SGI": lambda: _content(file, 4)[3] > 1,
+        "DDS": lambda: "BC6" in str(getattr(picture, "pixel_format", "")),
+    }
+    if is_deep[picture.format]():
+        raise Unusable(f"is a {picture.format} file of over 8 bits. Save it as TIFF or PNG.")
+
+
+_DEEP_READERS: dict[str, Any] = {
+    "PNG": _deep_png,
+    "PPM": _deep_netpbm,
+    "JPEG2000": _deep_jpeg2000,
+    "AVIF": _deep_avif,
+    **dict.fromkeys(("FITS", "SGI", "DDS"), _refuse_deep),
+}

@@ -1,0 +1,117 @@
+"""Shapley values of a contrastive net's inputs."""
+
+import copy
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.utils.validation import check_consistent_length, validate_data
+
+from sktexstats._utils import plain_torch, run_tasks
+
+from ._base import BaseStatSelector, standardize
+from ._groups import Groups
+from ._net import ROWS_PER_GROUP, Layers, apply_layers
+
+# A net with hidden layers is explained on at most this many images.
+MAX_EXPLAINED_IMAGES = 400
+
+_numpy_random_lock = threading.Lock()
+
+
+class NetGame:
+    """How a `ShapRanker` explains a net: a row of values for each run."""
+
+    def __init__(self, ranker: Any) -> None:
+        self.ranker = ranker
+
+    @staticmethod
+    def snapshot(estimator: Any) -> Any:
+        return copy.copy(estimator)  # A net's fit replaces all that it holds.
+
+    def explain(self, X: Any, values: np.ndarray, y: Any, seed: int) -> np.ndarray:
+        """Set the ranker's values, and return each run's importances."""
+        ranker, net = self.ranker, self.ranker.estimator_
+        validate_data(net, X, reset=False, skip_check_array=True)
+        groups = Groups(y, contrasting=False)
+        check_consistent_length(values, groups.codes)
+        ranker.mean_, ranker.scale_ = net.mean_, net.scale_
+        if len(net._layers[0]) == 1:
+            means = (groups.means(values) - net.mean_) / net.scale_
+            runs = [_exact_values(layers, means) for layers in net._layers]
+        else:
+            rows = standardize(values, net.mean_, net.scale_)
+            runs = run_tasks(
+                [partial(_sampled_values, layers, rows, groups, seed) for layers in net._layers],
+                n_jobs=ranker.n_jobs,
+                verbose=ranker.verbose,
+                description="Explaining",
+            )
+        ranker.shap_values_ = np.stack(runs)
+        return np.abs(ranker.shap_values_)
+
+    def base_values_and_data(self) -> tuple[np.ndarray, None]:
+        mean_row = np.zeros((1, self.ranker.n_features_in_))
+        runs = self.ranker.estimator_._layers
+        return np.array([np.square(apply_layers(layers, mean_row)).sum() for layers in runs]), None
+
+    def score(self, X: Any, y: Any, sample_weight: Any) -> float:
+        return BaseStatSelector.score(self.ranker, X, y, sample_weight)
+
+
+def _exact_values(layers: Layers, image_means: np.ndarray) -> np.ndarray:
+    """For a linear net the game is quadratic."""
+    ((weights, bias),) = layers
+    # In torch, whose threads are awake after training; numpy's would compete with them.
+    matrix, means = torch.from_numpy(weights.astype(float)), torch.from_numpy(image_means.copy())
+    embedded = means @ matrix.T + torch.from_numpy(2.0 * bias)
+    return ((embedded @ matrix) * means).mean(0).numpy()
+
+
+@plain_torch()
+def _sampled_values(layers: Layers, X: np.ndarray, groups: Groups, seed: int) -> np.ndarray:
+    """Estimate the same game for a net with hidden layers."""
+    import shap  # Takes seconds, and linear nets do without it.
+
+    rng = np.random.default_rng(seed)
+    images = rng.permutation(len(groups))[:MAX_EXPLAINED_IMAGES]
+    rows, exists = groups.draw(images, 2 * ROWS_PER_GROUP, rng)
+    crops = torch.from_numpy(X[rows[exists]])
+    owners = torch.from_numpy(np.nonzero(exists)[0])
+    shares = 1 / torch.bincount(owners)[:, None].float()
+    first, *middle, last = ([torch.tensor(array) for array in layer] for layer in layers)
+    linear = torch.nn.functional.linear
+
+    @torch.inference_mode()
+    def worth(coalition: torch.Tensor) -> float:
+        hidden = linear(crops, first[0] * coalition, first[1]).relu_()
+        for layer in middle:
+            hidden = linear(hidden, *layer).relu_()
+        # The last layer is linear, so crops can be averaged before it.
+        sums = hidden.new_zeros(len(images), hidden.shape[1]).index_add_(0, owners, hidden)
+        return linear(sums * shares, *last).square().sum(1).mean().item()
+
+    def worths(coalitions: np.ndarray) -> np.ndarray:
+        return np.array([worth(row) for row in torch.tensor(coalitions, dtype=torch.float32)])
+
+    present = X.any(axis=0).astype(float)
+    with _seeded_numpy(seed):
+        explainer = shap.KernelExplainer(worths, np.zeros((1, X.shape[1])))
+        n_coalitions = max(2048, 12 * X.shape[1])
+        return explainer.shap_values(present, nsamples=n_coalitions, l1_reg=False, silent=True)
+
+
+@contextmanager
+def _seeded_numpy(seed: int) -> Iterator[None]:
+    """Lend numpy's global generator, the only one that shap uses, and put it back."""
+    with _numpy_random_lock:
+        state = np.random.get_state()  # noqa: NPY002
+        np.random.seed(seed)  # noqa: NPY002
+        try:
+            yield
+        finally:
+            np.random.set_state(state)  # noqa: NPY002

@@ -19,5 +19,10 @@ def execution(options: Namespace, store: Path | None) -> dict[str, Any]:
 
 def make_transformer(options: Namespace) -> SteerableStatsTransformer:
     return SteerableStatsTransformer(
-        options.statistics, n_scales=options.scales, n_orientations=options.orientations
+        options.statistics,
+        n_scales=options.scales,
+        n_orientations=options.orientations,
+        color=options.color,
+        boundary=options.boundary,
+        nan_policy="omit" if options.omit_nan else "raise",
     )

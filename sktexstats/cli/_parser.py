@@ -92,6 +92,25 @@ def build_parser() -> argparse.ArgumentParser:
         command.add_argument(
             "--statistics", default="brown", metavar="SET", help=f"{sets} (default: brown)"
         )
+    for command in commands.choices.values():
+        colors = command.add_mutually_exclusive_group()
+        colors.add_argument("--color", action="store_true", help="use RGB, instead of luma")
+        if command is not synthesize:
+            colors.add_argument(
+                "--bands",
+                dest="color",
+                action="store_const",
+                const="bands",
+                help="use every band as it is",
+            )
+    for command in (rank, stats, depletion):
+        command.add_argument(
+            "--boundary",
+            choices=["auto", "wrap", "zero", "reflect"],
+            default="auto",
+            help="what lies beyond an image's edge (default: the set's own rule)",
+        )
+        command.add_argument("--omit-nan", action="store_true", help="treat NaN pixels as missing")
     for command in (rank, stats, depletion, synthesize):
         add_integer(command, "--scales", 4, 1, "pyramid levels")
         add_integer(command, "--orientations", 4, 1, "bands a level")
@@ -137,4 +156,3 @@ def _add_synthesis_arguments(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--iterations", type=_at_least(1), metavar="N", help="most steps, or Heeger-Bergen rounds"
     )
-    command.add_argument("--color", action="store_true", help="with heeger-bergen: keep colour")

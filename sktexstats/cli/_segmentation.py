@@ -36,7 +36,8 @@ _HEADERS = {
 def run(options: Namespace) -> None:
     analyses = [name for names in options.analyses for name in names.split(",") if name]
     check_analyses(analyses, options.transfer is not None)
-    first, second = _load(options.folder), options.transfer and _load(options.transfer)
+    first = _load(options.folder, options.color)
+    second = options.transfer and _load(options.transfer, options.color)
     files = [options.output / name for name in (*_HEADERS, *_FIGURES)]
     check_outputs(files, [*first[0], *(second[0] if second else [])])
 
@@ -46,10 +47,14 @@ def run(options: Namespace) -> None:
         def make_pairs(images: Any, segmentations: Any) -> Pairs:
             if segmentations is not None:
                 return make_scene_pairs(
-                    images, segmentations, check_scale=options.check_scale, **shared
+                    images,
+                    segmentations,
+                    color=options.color,
+                    check_scale=options.check_scale,
+                    **shared,
                 )
             return make_texture_pairs(
-                images, size=options.size, random_state=options.seed, **shared
+                images, color=options.color, size=options.size, random_state=options.seed, **shared
             )
 
         result = segmentation_study(
@@ -83,12 +88,12 @@ def run(options: Namespace) -> None:
     )
 
 
-def _load(folder: Path) -> tuple[Any, Any, Any]:
+def _load(folder: Path, color: Any) -> tuple[Any, Any, Any]:
     """Return the files, the images, and their segmentations if they have any."""
     if find_bsds_root(folder) is None:
         files = load_image_folder(folder).filenames
         return files, files, None
-    scenes = load_bsds500(folder)
+    scenes = load_bsds500(folder, color=bool(color))
     return scenes.filenames, scenes.images, scenes.segmentations
 
 

@@ -5,7 +5,9 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+import imagecodecs
 import numpy as np
+import tifffile
 from PIL import Image
 
 from sktexstats.images import load_image
@@ -26,6 +28,7 @@ def run(options: Namespace) -> None:
     check_outputs([options.output])
     shared: dict[str, Any] = {
         "output_shape": _numbers("--size", options.size),
+        "color": options.color,
         "n_scales": options.scales,
         "n_orientations": options.orientations,
         "random_state": options.seed,
@@ -35,7 +38,7 @@ def run(options: Namespace) -> None:
     synthesize = _heeger_bergen if options.method == "heeger-bergen" else _match_statistics
     image, report = synthesize(options, shared)
     with replacing(options.output) as draft:
-        Image.fromarray(_to_pixels(image, target, options.output)).save(draft)
+        _save(image, load_image(options.image, color=True), draft)
     print(f"{report}Wrote {options.output}")
 
 
@@ -44,13 +47,11 @@ def _heeger_bergen(options: Namespace, shared: dict[str, Any]) -> tuple[np.ndarr
         if getattr(options, name) is not None:
             raise ValueError(f"--{name} does not apply to --method heeger-bergen.")
     rounds = {"n_iter": options.iterations} if options.iterations else {}
-    synthesizer = HeegerBergenSynthesizer(color=options.color, **rounds, **shared)
+    synthesizer = HeegerBergenSynthesizer(**rounds, **shared)
     return synthesizer.transform([options.image])[0], ""
 
 
 def _match_statistics(options: Namespace, shared: dict[str, Any]) -> tuple[np.ndarray, str]:
-    if options.color:
-        raise ValueError("--color needs --method heeger-bergen; statistics are of grey images.")
     pooling = None
     if options.fixation is not None:
         scaling = {} if options.scaling is None else {"scaling": options.scaling}
@@ -89,27 +90,20 @@ def _names(words: list[str] | None) -> list[str] | None:
 def _check_format(file: Path, target: np.ndarray) -> None:
     if file.suffix.lower() not in _SUFFIXES:
         raise ValueError(f"{file} must end in one of {', '.join(_SUFFIXES)}.")
-    if (target.min() < 0 or target.max() > 1) and not (_is_tiff(file) and target.ndim == 2):
-        raise ValueError("The target's pixels go beyond [0, 1], which only a grey .tif can hold.")
+    if (target.min() < 0 or target.max() > 1) and not _is_tiff(file):
+        raise ValueError("The target's pixels go beyond [0, 1], which only a .tif can hold.")
 
 
 def _is_tiff(file: Path) -> bool:
     return file.suffix.lower() in (".tif", ".tiff")
 
 
-def _to_pixels(image: np.ndarray, target: np.ndarray, file: Path) -> np.ndarray:
-    """Keep a deep grey target's precision, where the format can."""
-    if image.ndim == 2 and _is_tiff(file):
-        return image
-    # Only a 16-bit target lies on the 16-bit levels and off the 8-bit ones.
-    steps = {
-        depth: np.abs(target * depth - np.rint(target * depth)).max() for depth in (255, 65535)
-    }
-    if (
-        image.ndim == 2
-        and file.suffix.lower() == ".png"
-        and steps[255] > 1e-3
-        and steps[65535] < 0.02
-    ):
-        return np.rint(image * 65535).astype(np.uint16)
-    return np.rint(image * 255).astype(np.uint8)
+def _save(image: np.ndarray, target: np.ndarray, file: Path) -> None:
+    """Keep a deep target's precision, where the format can. Only its RGB shows its depth."""
+    is_deep = np.abs(target.clip(0, 1) * 255 - np.rint(target * 255)).max() > 1e-3
+    if _is_tiff(file) and (image.ndim == 2 or is_deep):
+        tifffile.imwrite(file, image, photometric="minisblack" if image.ndim == 2 else "rgb")
+    elif file.suffix.lower() == ".png" and is_deep:
+        file.write_bytes(imagecodecs.png_encode(np.rint(image * 65535).astype(np.uint16)))
+    else:
+        Image.fromarray(np.rint(image * 255).astype(np.uint8)).save(file)

@@ -22,10 +22,12 @@ def find_bsds_root(folder: str | os.PathLike[str]) -> Path | None:
     return next((root for root in roots if (root / "groundTruth").is_dir()), None)
 
 
-def load_bsds500(folder: str | os.PathLike[str], *, annotator: int = 1) -> Bunch:
+def load_bsds500(
+    folder: str | os.PathLike[str], *, annotator: int = 1, color: bool = False
+) -> Bunch:
     """Load BSDS500 as the segmentation study uses it.
 
-    Images are grey. Images and maps lose their last row and column, which makes both sides
+    Images and maps lose their last row and column, which makes both sides
     multiples of 16. Each is read when it is indexed.
 
     The data set is by Martin et al. (2001) and Arbeláez et al. (2011), for research use.
@@ -36,6 +38,8 @@ def load_bsds500(folder: str | os.PathLike[str], *, annotator: int = 1) -> Bunch
         Holds ``images/<split>/`` and ``groundTruth/<split>/``, or the unpacked official archive.
     annotator : int, default=1
         Which human segmentation to take, from 0. The paper's figures come from the second.
+    color : bool, default=False
+        Whether images are RGB. The paper's are grey.
 
     Returns
     -------
@@ -60,15 +64,15 @@ def load_bsds500(folder: str | os.PathLike[str], *, annotator: int = 1) -> Bunch
     ]
     read_map = partial(_read_segmentation, check_int("annotator", annotator, 0))
     return Bunch(
-        images=ReadOnDemand(_read_image, filenames),
+        images=ReadOnDemand(partial(_read_image, color), filenames),
         segmentations=ReadOnDemand(read_map, maps),
         filenames=listing.filenames,
         splits=np.array(listing.target_names)[listing.target],
     )
 
 
-def _read_image(path: Path) -> np.ndarray:
-    return load_image(path)[:-1, :-1]
+def _read_image(color: bool, path: Path) -> np.ndarray:
+    return load_image(path, color=color)[:-1, :-1]
 
 
 def _read_segmentation(annotator: int, path: Path) -> np.ndarray:

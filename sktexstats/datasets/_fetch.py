@@ -119,14 +119,16 @@ def fetch_kth_tips2b(*, data_home: Folder = None, verbose: int = 0) -> Bunch:
     return load_image_folder(_fetch("kth-tips2b", data_home, verbose))
 
 
-def fetch_bsds500(*, data_home: Folder = None, annotator: int = 1, verbose: int = 0) -> Bunch:
+def fetch_bsds500(
+    *, data_home: Folder = None, annotator: int = 1, color: bool = False, verbose: int = 0
+) -> Bunch:
     """Download BSDS500, once, and load it.
 
     Parameters
     ----------
     data_home, verbose
         As in `fetch_dtd`.
-    annotator : int, default=1
+    annotator, color
         As in `load_bsds500`.
 
     Returns
@@ -139,4 +141,4 @@ def fetch_bsds500(*, data_home: Folder = None, annotator: int = 1, verbose: int 
     >>> from sktexstats.datasets import fetch_bsds500
     >>> scenes = fetch_bsds500()  # doctest: +SKIP
     """
-    return load_bsds500(_fetch("bsds500", data_home, verbose), annotator=annotator)
+    return load_bsds500(_fetch("bsds500", data_home, verbose), annotator=annotator, color=color)

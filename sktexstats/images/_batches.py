@@ -14,18 +14,18 @@ def check_batch_size(batch_size: int | str) -> int | None:
 
 def stack_images(images: Sequence[np.ndarray]) -> np.ndarray:
     """Stack images and keep their masks. A single image is not copied."""
-    if len(images) == 1:
-        return images[0][None]
-    return np.ma.stack(images) if any(map(np.ma.isMaskedArray, images)) else np.stack(images)
+    if any(map(np.ma.is_masked, images)):
+        return np.ma.stack(images)
+    return np.asarray(images[0])[None] if len(images) == 1 else np.array(images)
 
 
 def batch_by_shape(
     images: Sequence[np.ndarray], batch_size: Callable[[np.ndarray], int]
 ) -> Iterator[tuple[list[int], np.ndarray]]:
-    """Yield stacks of images of one shape and kind, each with its images' indices."""
+    """Yield stacks of images of one shape and type, each with its images' indices."""
     alike: dict[Any, list[int]] = {}
     for index, image in enumerate(images):
-        alike.setdefault((image.shape, image.dtype, np.ma.isMaskedArray(image)), []).append(index)
+        alike.setdefault((image.shape, image.dtype), []).append(index)
     for indices in alike.values():
         size = max(batch_size(images[indices[0]]), 1)
         for start in range(0, len(indices), size):

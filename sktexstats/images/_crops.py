@@ -39,7 +39,7 @@ class Cropper(NamedTuple):
             int(make_rng(random_state).integers(2**63)) if flip else None,
         )
 
-    def __call__(self, image: np.ndarray, source: Source) -> Prepared:
+    def prepare(self, image: np.ndarray, source: Source) -> Prepared:
         self._check_size(image, source.name)
         if self.preprocess is not None:
             try:
@@ -56,7 +56,7 @@ class Cropper(NamedTuple):
         bottom, right = image.shape[0] - self.size, image.shape[1] - self.size
         corners = [(0, 0), (0, right), (bottom, 0), (bottom, right), (bottom // 2, right // 2)]
         crops = [image[y : y + self.size, x : x + self.size] for y, x in corners[: self.n_crops]]
-        return Prepared(stack_images(crops), self.n_crops * self.size**2, peak)
+        return Prepared(stack_images(crops), self.n_crops * crops[0].size, peak)
 
     def _check_size(self, image: np.ndarray, name: str) -> None:
         sides = image.shape[:2]
@@ -125,7 +125,7 @@ def make_crops(
     """
     cropper = Cropper.from_parameters(size, layout, flip, random_state)
     read = partial(Source.read_with_gaps, color=check_color(color))
-    job = Job(read, cropper, _keep, 0, Skipping.from_policies(on_small, on_error))
+    job = Job(read, cropper.prepare, _keep, 0, Skipping.from_policies(on_small, on_error))
     crops = stream(job, list_sources(images), n_jobs=1)
     if len(shapes := {own.shape[1:] for own in crops.values()}) > 1:
         raise ValueError(f"The images differ in their number of bands: {sorted(shapes)}.")

@@ -1,5 +1,6 @@
 """Pillow images, and the file formats that Pillow identifies."""
 
+from collections.abc import Sequence
 from typing import IO, Any
 
 import imagecodecs
@@ -48,13 +49,13 @@ def _orientation(picture: Image.Image) -> Any:
         return None
 
 
-def _frames(picture: Any) -> list[int | None]:
+def _frames(picture: Any) -> Sequence[int | None]:
     """List the frames that are pictures in their own right."""
     count = getattr(picture, "n_frames", 1)
     if count <= 1 or picture.format == "PSD":  # Photoshop's frames are the layers of one picture.
         return [None]
     if picture.format != "MPO":
-        return list(range(count))
+        return range(count)
     # A camera's JPEG also carries previews, depth maps and gain maps, of which none is declared
     # as a view in a series. Pillow declares nothing, so its frames are known by their size.
     views, first = [], (picture.size, picture.mode)

@@ -23,7 +23,7 @@ def to_image(raster: Raster, name: str, color: Color, omit_nan: bool = False) ->
     pixels, hidden = _to_float(raster), raster.hidden
     if raster.samples.dtype.kind == "f" and not np.isfinite([pixels.min(), pixels.max()]).all():
         if omit_nan:
-            hidden = np.isnan(pixels) if hidden is None else np.isnan(pixels) | hidden
+            hidden = np.asarray(np.isnan(pixels) | (False if hidden is None else hidden))
         if hidden is None or not (np.isfinite(pixels) | hidden.any(-1, keepdims=True)).all():
             advice = "" if omit_nan else " To leave NaN out, mask it or pass nan_policy='omit'."
             raise ValueError(f"{name} contains NaN or infinity.{advice}")

@@ -47,8 +47,17 @@ class Source(NamedTuple):
 
     def read_with_gaps(self, color: Color = False, omit_nan: bool = False) -> np.ndarray:
         """Return the image, as a masked array if pixels are missing."""
+        return to_image(self._raster(color), self.name, color, omit_nan)
+
+    def nan_pixels(self, color: Color = False) -> np.ndarray:
+        """Return a mask of the pixels that are NaN without being declared missing."""
+        raster = self._raster(color)
+        is_nan = np.isnan(raster.samples).any(-1)
+        return is_nan if raster.hidden is None else is_nan & ~raster.hidden.any(-1)
+
+    def _raster(self, color: Color) -> Raster:
         item = self.item() if isinstance(self.item, partial) else self.item
-        return to_image(decode(item, self.name, color), self.name, color, omit_nan)
+        return decode(item, self.name, color)
 
     def read(self, color: Color = False) -> np.ndarray:
         """Return the image, for work that needs every pixel."""

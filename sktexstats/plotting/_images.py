@@ -28,6 +28,8 @@ def draw_grid(
     for y, row in enumerate(tiles):
         for x, tile in enumerate(row):
             if tile is not None:
+                if tile.ndim == 3 and tile.shape[2] != 3:  # Bands are shown by their mean.
+                    tile = tile.mean(axis=2)
                 height, width = _TILE / 2 * np.divide(tile.shape[:2], max(tile.shape[:2]))
                 low, high = min(np.nanmin(tile), 0), max(np.nanmax(tile), 1)
                 extent = x - width, x + width, y + height, y - height

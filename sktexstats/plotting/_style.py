@@ -41,6 +41,10 @@ GROUP_COLORS: dict[str, str] = {
     "magnitude_autocorrelation": WINE,
     "orientation_correlation": SAND,
     "scale_correlation": GREY,
+    # Between colour channels
+    "color_lowpass": "#EE7733",
+    "color_magnitude": "#0077BB",
+    "color_phase": "#663300",
 }
 """The colour of each group of statistics; distinct within a set."""
 

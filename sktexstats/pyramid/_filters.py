@@ -21,6 +21,25 @@ def level_shape(shape: Shape, level: int) -> Shape:
     return math.ceil(shape[0] / step), math.ceil(shape[1] / step)
 
 
+def stripe_angle(orientation: int, n_orientations: int, convention: Convention) -> float:
+    """Return the angle of a band's stripes, in degrees anticlockwise from the horizontal."""
+    turn = 180 * orientation / n_orientations
+    return (90 + (turn if convention == "brown" else -turn)) % 180
+
+
+class Filter(NamedTuple):
+    """A stack of filters of one level, for planes that are sampled on the level ``grid``."""
+
+    kind: Literal["highpass", "lowpass", "bands"]
+    level: int
+    grid: int
+    power: int = 1
+    """How many times a low-pass is applied."""
+    orientations: tuple[int, ...] = (0,)
+    parts: tuple[int, ...] = (0,)
+    """0 for the real part of bands, and 1 for the imaginary."""
+
+
 class FilterBank(NamedTuple):
     """The filters for one periodic canvas.
 
@@ -34,59 +53,58 @@ class FilterBank(NamedTuple):
     dtype: torch.dtype
     device: torch.device
 
-    @shape_cache
-    def highpass(self) -> Tensor:
-        radius = torch.hypot(*self._frequencies(1, self.shape[1] // 2 + 1))
-        return _highpass(radius, 0).to(self.dtype.to_complex())
+    def n_passed(self, stack: Filter) -> int:
+        """Count the values of ``fx`` that a filter passes."""
+        if stack.kind == "highpass":
+            return self.shape[1] // 2 + 1
+        return level_shape(self.shape, stack.level + 1)[1]
 
     @shape_cache
-    def lowpass(self, level: int, power: int) -> Tensor:
-        radius = torch.hypot(*self._frequencies(level, self._n_passed(level)))
-        return (_lowpass(radius, level - 1) ** power).to(self.dtype.to_complex())
+    def whole(self, stack: Filter) -> Tensor:
+        return self.response(stack, 0, self.n_passed(stack))
 
-    @shape_cache
-    def bands(self, level: int, grid: int) -> Tensor:
-        """Return the filters of a level's real and imaginary parts, ``(2, K, fx, fy)``."""
-        fx, fy = self._frequencies(grid, self._n_passed(level))
-        radius = torch.hypot(fx, fy)
+    def response(self, stack: Filter, start: int, stop: int) -> Tensor:
+        """Return the filters at a range of ``fx``, as ``(parts, orientations, fx, fy)``."""
+        # Frequencies are in units of the image's Nyquist frequency.
+        fx = torch.arange(2 * start, 2 * stop, 2, dtype=self.dtype, device=self.device)[:, None]
+        fx, fy = fx / self.shape[1], self._row_frequencies(stack.grid)
+        squared_radius = torch.addcmul(fy * fy, fx, fx).clamp_min_(1e-24)
+        # Octaves below the level's Nyquist frequency.
+        depth = squared_radius.log2().mul_(-0.5).sub_(stack.level - 1)
+        if stack.kind == "bands":
+            radial = _rise(torch.minimum(depth, 2 - depth))
+            return self._oriented(stack, radial, fx, fy, squared_radius.rsqrt_())
+        gain = _rise(1 - depth) if stack.kind == "highpass" else _rise(depth) ** stack.power
+        return gain.to(self.dtype.to_complex())[None, None]
+
+    def _oriented(
+        self, stack: Filter, radial: Tensor, fx: Tensor, fy: Tensor, inverse_radius: Tensor
+    ) -> Tensor:
         count, order = self.n_orientations, self.n_orientations - 1
-        gain = 2**order * math.factorial(order) / math.sqrt(count * math.factorial(2 * order))
-        radial = gain * _lowpass(radius, level - 1) * _highpass(radius, level)
-
-        angles = torch.arange(count, dtype=self.dtype, device=self.device)[:, None, None]
-        angles *= math.pi / count if self.convention == "simoncelli" else -math.pi / count
-        cosine = (fx * angles.cos() + fy * angles.sin()) / radius.clamp_min(1e-12)
-        even = radial * cosine.abs() ** order
+        radial *= 2**order * math.factorial(order) / math.sqrt(count * math.factorial(2 * order))
+        step = math.pi / count if self.convention == "simoncelli" else -math.pi / count
+        angles = fy.new_tensor([step * k for k in stack.orientations])[:, None, None]
+        cosine = (fx * angles.cos() + fy * angles.sin()).mul_(inverse_radius)
+        size = cosine.abs()
+        shared = size.pow(max(order - 1, 0)).mul_(radial)
 
         # Each part is even and real, or odd and imaginary; each factor of -i swaps the two.
-        filters = torch.zeros((2, *even.shape, 2), dtype=self.dtype, device=self.device)
+        filters = shared.new_zeros((len(stack.parts), *shared.shape, 2))
         turns = order % 4 if self.convention == "simoncelli" else 0
-        for part in range(2):
-            step = (turns + part) % 4
-            response = even * cosine.sign() if step % 2 else even
-            filters[part, ..., step % 2] = -response if step in (1, 2) else response
+        for response, part in zip(filters, stack.parts, strict=True):
+            turn = (turns + part) % 4
+            last = (cosine if turn % 2 else size) if order else 1
+            values = shared * last
+            response[..., turn % 2] = values.neg_() if turn in (1, 2) else values
         return torch.view_as_complex(filters)
 
-    def _n_passed(self, level: int) -> int:
-        return level_shape(self.shape, level + 1)[1]
-
-    def _frequencies(self, grid: int, n_columns: int) -> tuple[Tensor, Tensor]:
-        """Return ``fx`` and ``fy``, in units of the image's Nyquist frequency."""
+    @shape_cache
+    def _row_frequencies(self, grid: int) -> Tensor:
         n_rows = level_shape(self.shape, grid)[0]
-        columns = torch.arange(n_columns, dtype=self.dtype, device=self.device)
         rows = torch.arange(n_rows, dtype=self.dtype, device=self.device)
-        rows = (rows + n_rows // 2) % n_rows - n_rows // 2
-        return 2 * columns[:, None] / self.shape[1], 2 * rows / self.shape[0]
+        return 2 * ((rows + n_rows // 2) % n_rows - n_rows // 2) / self.shape[0]
 
 
-def _transition(radius: Tensor, index: int) -> Tensor:
-    return (radius * 2 ** (index + 1)).clamp(1, 2).log2()
-
-
-# Both are sines so that each is exactly 0 in its stop band.
-def _lowpass(radius: Tensor, index: int) -> Tensor:
-    return torch.sin(math.pi / 2 * (1 - _transition(radius, index)))
-
-
-def _highpass(radius: Tensor, index: int) -> Tensor:
-    return torch.sin(math.pi / 2 * _transition(radius, index))
+def _rise(octaves: Tensor) -> Tensor:
+    # A sine, so that it is exactly 0 in the stop band.
+    return octaves.clamp_(0, 1).mul_(math.pi / 2).sin_()

@@ -1,14 +1,16 @@
 """The steerable pyramid as a torch module."""
 
+from functools import reduce
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from sktexstats._utils import Shape, check_int
+from sktexstats._utils import Shape, check_int, plain_torch
 
-from ._filters import FilterBank
-from ._spectrum import Spectrum, half_spectrum, invert_half_spectrum, resize_rows
+from ._filters import Filter, FilterBank
+from ._fourier import half_spectrum, invert_half_spectrum, resize_rows
+from ._spectrum import Spectrum
 
 MAX_SCALES = 11
 MAX_ORIENTATIONS = 32
@@ -24,16 +26,17 @@ def check_image_size(shape: Shape, n_scales: int, name: str = "The image") -> No
         )
 
 
-def check_tensor(images: Any, n_scales: int) -> Shape:
-    """Check the input of a torch module, and return its height and width."""
+def check_tensor(images: Any, n_scales: int) -> Tensor:
+    """Check the input of a torch module, and return it in float32 or float64."""
+    if isinstance(images, Tensor) and images.dtype in (torch.float16, torch.bfloat16):
+        images = images.float()  # As a layer under autocast gives them.
     if not isinstance(images, Tensor) or images.dtype not in (torch.float32, torch.float64):
         found = images.dtype if isinstance(images, Tensor) else type(images).__name__
         raise TypeError(f"images must be a float32 or float64 torch tensor; got {found}.")
     if images.ndim < 2 or not images.numel():
         raise ValueError(f"images must have the shape (..., h, w); got {tuple(images.shape)}.")
-    shape = images.shape[-2], images.shape[-1]
-    check_image_size(shape, n_scales)
-    return shape
+    check_image_size((images.shape[-2], images.shape[-1]), n_scales)
+    return images if torch.is_grad_enabled() else images.detach()
 
 
 class PyramidCoefficients(NamedTuple):
@@ -86,6 +89,7 @@ class SteerablePyramid(torch.nn.Module):
         )
         self.is_complex = is_complex
 
+    @plain_torch()
     def forward(self, images: Tensor) -> PyramidCoefficients:
         """Decompose images.
 
@@ -98,24 +102,24 @@ class SteerablePyramid(torch.nn.Module):
         -------
         PyramidCoefficients
         """
-        shape = check_tensor(images, self.n_scales)
-        spectrum = Spectrum(images.reshape(-1, *shape), shape, self.n_orientations, "simoncelli")
+        images = check_tensor(images, self.n_scales)
+        shape = images.shape[-2], images.shape[-1]
+        spectrum = Spectrum(images.reshape(-1, 1, *shape), shape, self.n_orientations, "simoncelli")
 
-        def unflatten(planes: Tensor) -> Tensor:
-            return planes.reshape(*images.shape[:-2], *planes.shape[1:])
+        def draw(stack: Filter) -> Tensor:
+            parts = spectrum.planes(stack)
+            planes = torch.complex(*parts) if len(parts) == 2 else parts[0]
+            return planes.reshape(*images.shape[:-2], *planes.shape[2:])
 
-        bands = [
-            torch.complex(*spectrum.bands(level, level))
-            if self.is_complex
-            else spectrum.real_bands(level)
-            for level in range(1, self.n_scales + 1)
-        ]
-        return PyramidCoefficients(
-            unflatten(spectrum.highpass()[:, 0]),
-            [unflatten(level) for level in bands],
-            unflatten(spectrum.lowpass(self.n_scales + 1)[:, 0]),
-        )
+        highpass, *bands, lowpass = map(draw, self._filters((0, 1) if self.is_complex else (0,)))
+        return PyramidCoefficients(highpass.squeeze(-3), bands, lowpass.squeeze(-3))
 
+    def _filters(self, parts: tuple[int, ...]) -> list[Filter]:
+        orientations, last = tuple(range(self.n_orientations)), self.n_scales + 1
+        bands = [Filter("bands", level, level, 1, orientations, parts) for level in range(1, last)]
+        return [Filter("highpass", 1, 1), *bands, Filter("lowpass", last, last)]
+
+    @plain_torch()
     def reconstruct(self, coefficients: PyramidCoefficients) -> Tensor:
         """Rebuild images from their coefficients.
 
@@ -136,17 +140,16 @@ class SteerablePyramid(torch.nn.Module):
         shape = highpass.shape[-2], highpass.shape[-1]
         bank = FilterBank(shape, self.n_orientations, "simoncelli", highpass.dtype, highpass.device)
 
-        def project(planes: Tensor, filters: Tensor) -> Tensor:
+        def project(planes: Tensor, stack: Filter) -> Tensor:
             grid = planes.shape[-2], planes.shape[-1]
-            return half_spectrum(planes, grid, filters.shape[-2]) * filters.conj()
+            spectra = half_spectrum(planes, grid, bank.n_passed(stack))
+            return (spectra * bank.whole(stack)[0].conj()).sum(-3)
 
         def add(coarse: Tensor, fine: Tensor) -> Tensor:
             missing = fine.shape[-2] - coarse.shape[-2]
             widened = resize_rows(coarse, fine.shape[-1])
             return fine + torch.nn.functional.pad(widened, (0, 0, 0, missing))
 
-        total = project(lowpass, bank.lowpass(self.n_scales + 1, 1))
-        for level in range(self.n_scales, 0, -1):
-            oriented = project(bands[level - 1].real, bank.bands(level, level)[0])
-            total = add(total, oriented.sum(-3))
-        return invert_half_spectrum(add(total, project(highpass, bank.highpass())), shape, shape)
+        planes = [highpass.unsqueeze(-3), *(level.real for level in bands), lowpass.unsqueeze(-3)]
+        coarse_first = map(project, planes[::-1], self._filters((0,))[::-1])
+        return invert_half_spectrum(reduce(add, coarse_first), shape, shape)

@@ -8,6 +8,7 @@ from sklearn.base import TransformerMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from sktexstats._tables import find_columns
 from sktexstats._utils import Estimator, all_or_nothing, as_names, check_choice
 from sktexstats.statistics import SteerableStatsTransformer
 
@@ -60,10 +61,10 @@ class AbsoluteDifference(TransformerMixin, Estimator):
 
 
 class ColumnSelector(SelectorMixin, Estimator):
-    """Keep statistics by their order or group, as a step that a search can vary.
+    """Keep statistics by their name, group or order, as a step that a search can vary.
 
-    A column is kept if it has one of the ``orders`` or is in one of the ``groups``, and is not
-    excluded. With neither, all are kept.
+    A column is kept if ``orders``, ``groups`` or ``include`` names it, and ``exclude`` does not.
+    With none of the first three, all are kept.
 
     Parameters
     ----------
@@ -71,8 +72,8 @@ class ColumnSelector(SelectorMixin, Estimator):
         Such as ``["pixel", "spectral"]``, or ``"pixel+spectral"``.
     groups : str or collection of str, default=None
         Such as ``"phase_correlation"``.
-    exclude : str or collection of str, default=None
-        Groups to leave out.
+    include, exclude : str or collection of str, default=None
+        Columns, groups, orders or channels, as everywhere; see :ref:`subsets`.
     statistics : str or DataFrame, default="herrera_esposito"
         What the columns are: a set's name or, for other than its default settings, the result of
         ``get_feature_info()``. Columns are looked up by name if ``X`` has names.
@@ -99,11 +100,13 @@ class ColumnSelector(SelectorMixin, Estimator):
         orders: Any = None,
         *,
         groups: Any = None,
+        include: Any = None,
         exclude: Any = None,
         statistics: str | pd.DataFrame = "herrera_esposito",
     ) -> None:
         self.orders = orders
         self.groups = groups
+        self.include = include
         self.exclude = exclude
         self.statistics = statistics
 
@@ -113,18 +116,28 @@ class ColumnSelector(SelectorMixin, Estimator):
         validate_data(self, X)
         info = self._describe_columns()
 
-        def named(parameter: str, field: str) -> np.ndarray:
+        def named(parameter: str, field: str | None = None) -> np.ndarray:
             value = getattr(self, parameter)
             labels = [] if value is None else "+".join(as_names(value)).split("+")
-            known = info[field].unique().tolist()
-            chosen = [check_choice(parameter, label, known) for label in labels if label]
-            return info[field].isin(chosen).to_numpy()
+            labels = [label for label in labels if label]
+            if field is not None:
+                known = info[field].unique().tolist()
+                return (
+                    info[field].isin([check_choice(parameter, x, known) for x in labels]).to_numpy()
+                )
+            mask, unknown = find_columns(info, labels)
+            if unknown:
+                raise ValueError(
+                    f"{parameter}: {unknown[0]!r} is no column or group of X. "
+                    f"Its groups are {', '.join(info['group'].unique())}."
+                )
+            return mask
 
-        everything = self.orders is None and self.groups is None
-        kept = everything | named("orders", "order") | named("groups", "group")
-        kept = kept & ~named("exclude", "group")
+        everything = self.orders is None and self.groups is None and self.include is None
+        kept = everything | named("orders", "order") | named("groups", "group") | named("include")
+        kept = kept & ~named("exclude")
         if not kept.any():
-            raise ValueError("The selection is empty: orders, groups and exclude leave no column.")
+            raise ValueError("The selection is empty: it leaves no column of X.")
         self.support_ = kept
         return self
 

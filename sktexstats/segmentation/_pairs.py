@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sktexstats._core import OPPONENT_CHANNELS
+from sktexstats._core import Region as Weights
 from sktexstats.images import Images, as_numpy, as_source
-from sktexstats.statistics import trim_window
 
 from ._columns import PAIR_PREFIXES
 from ._segments import Region
@@ -57,17 +58,21 @@ class Pairs:
 
         Returns
         -------
-        ndarray of shape (h, w)
+        ndarray of shape (h, w) or (h, w, channels)
         """
         row = self.regions.iloc[region]
-        image = as_source(images[row["image"]]).read()
+        channels = set(self.feature_info.get("channel", pd.Series()).dropna())
+        color: Any = channels <= set(OPPONENT_CHANNELS) or "bands" if channels else False
+        image = as_source(images[row["image"]]).read_with_gaps(color, omit_nan=True)
         if self.size is not None:
             rows = slice(self.size) if "top" in row["part"] else slice(-self.size, None)
             columns = slice(self.size) if "left" in row["part"] else slice(-self.size, None)
-            return equalize(image)[rows, columns]
+            return np.ma.filled(equalize(image), np.nan)[rows, columns]
         mask = Region(row["label"], row["part"]).mask(as_numpy(segmentations[row["image"]]))
-        window = trim_window("", mask)
-        return np.where(window.weights, image[window.box], np.nan)
+        window = Weights.trimmed("", mask)
+        patch = np.ma.filled(image[window.box], np.nan).copy()
+        patch[~window.rows()] = np.nan
+        return patch
 
     def __repr__(self) -> str:
         return (

@@ -8,6 +8,7 @@ import pandas as pd
 
 from sktexstats._utils import Device, Memory, check_int
 from sktexstats.images import (
+    Color,
     Images,
     Job,
     Prepared,
@@ -19,7 +20,7 @@ from sktexstats.images import (
     peak_of,
     stream,
 )
-from sktexstats.statistics import SteerableStatsTransformer, worker_transformer
+from sktexstats.statistics import SteerableStatsTransformer, fit_worker, worker_transformer
 
 from ._pairs import Pairs
 from ._segments import Region, region_pairs
@@ -38,6 +39,7 @@ def make_scene_pairs(
     segmentations: Any,
     transformer: SteerableStatsTransformer | None = None,
     *,
+    color: Color = False,
     min_area: int = 4096,
     check_scale: bool = True,
     device: Device = "auto",
@@ -59,6 +61,8 @@ def make_scene_pairs(
         A label image for each scene.
     transformer : SteerableStatsTransformer, default=None
         None measures the ``"herrera_esposito"`` set.
+    color : bool or "bands", default=False
+        As in `~sktexstats.extract_crop_statistics`.
     min_area : int, default=4096
         Pixels that a neighbour needs. The centre, and any segment to be halved, need twice that.
     check_scale : bool, default=True
@@ -79,15 +83,16 @@ def make_scene_pairs(
     >>> make_scene_pairs(scenes.images, scenes.segmentations)
     Pairs(14 pairs, 8 matched, of 24 regions in 2 images)
     """
-    worker = worker_transformer(transformer, device, "herrera_esposito")
+    worker = worker_transformer(transformer, device, color, "herrera_esposito")
     check_int("min_area", min_area, 1)
     sources = list_sources(images)
     maps = segmentations.unread() if isinstance(segmentations, ReadOnDemand) else segmentations
     if len(sources) != len(maps):
         raise ValueError(f"There are {len(sources)} images but {len(maps)} segmentations.")
+    fit_worker(worker, sources, skip=False)
     prepare, measure = partial(_prepare, check_scale), partial(_measure, worker, min_area)
     measured = stream(
-        Job(Source.read, prepare, measure, 0, Skipping(off_scale=True)),
+        Job(worker._meter().read, prepare, measure, 0, Skipping(off_scale=True)),
         [source._replace(companion=labels) for source, labels in zip(sources, maps, strict=True)],
         chunk_size=_SCENES_PER_TASK,
         description="Measuring regions",
@@ -103,7 +108,7 @@ def make_scene_pairs(
         )
     rows = [(image, *region) for image, scene in scenes.items() for region in scene.regions]
     places = {row: place for place, row in enumerate(rows)}
-    pairs = [(image, *pair) for image, scene in scenes.items() for pair in scene.pairs]
+    pairs = [(image, a, b) for image, scene in scenes.items() for a, b in scene.pairs]
     values = np.concatenate([scene.statistics for scene in scenes.values()])
     return Pairs(
         statistics=pd.DataFrame(values, columns=worker.get_feature_names_out()),

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from sktexstats._utils import Device, Memory, Seed, make_rng
-from sktexstats.images import Images
+from sktexstats.images import Color, Cropper, Images, Skipping
 from sktexstats.statistics import (
     SteerableStatsTransformer,
-    extract_crop_statistics,
+    measure_crops,
     worker_transformer,
 )
 
@@ -24,6 +24,7 @@ def make_texture_pairs(
     images: Images,
     transformer: SteerableStatsTransformer | None = None,
     *,
+    color: Color = False,
     size: int = 128,
     random_state: Seed = None,
     device: Device = "auto",
@@ -44,6 +45,8 @@ def make_texture_pairs(
         One texture each; see :ref:`images`.
     transformer : SteerableStatsTransformer, default=None
         None measures the ``"herrera_esposito"`` set.
+    color : bool or "bands", default=False
+        As in `~sktexstats.extract_crop_statistics`.
     size : int, default=128
         Side of a patch. Both sides of an image need twice that.
     random_state : int, RandomState, Generator or None, default=None
@@ -62,20 +65,13 @@ def make_texture_pairs(
     >>> make_texture_pairs(make_textures(4, random_state=0), random_state=0)
     Pairs(44 pairs, 24 matched, of 16 regions in 4 images)
     """
-    worker = worker_transformer(transformer, device, "herrera_esposito")
-    statistics, sources = extract_crop_statistics(
-        images,
-        worker,
-        size=size,
-        layout="corners",
-        flip=False,
-        on_small="skip",
-        on_error="skip",
-        check_scale=False,  # Each texture is brought to one scale.
-        preprocess=partial(_prepare_texture, size),
-        n_jobs=n_jobs,
-        memory=memory,
-        verbose=verbose,
+    worker = worker_transformer(transformer, device, color, "herrera_esposito")
+    # Each texture is brought to one scale, so there are no scales to check.
+    cropper = Cropper.from_parameters(size, "corners", False, None)
+    cropper = cropper._replace(preprocess=partial(_prepare_texture, size))
+    skipping = Skipping.from_policies("skip", "skip")
+    statistics, sources = measure_crops(
+        images, worker, cropper, skipping, n_jobs=n_jobs, memory=memory, verbose=verbose
     )
     count = len(sources) // 4
     if count < 2:
@@ -90,7 +86,7 @@ def make_texture_pairs(
         index=index,
         y=(sources[index[:, 0]] == sources[index[:, 1]]).astype(int),
         groups=np.repeat(np.arange(len(by_group)), [len(pairs) for pairs in by_group]),
-        feature_info=worker.fit(np.zeros((1, size, size))).get_feature_info(),
+        feature_info=worker.get_feature_info(),
         size=size,
     )
 

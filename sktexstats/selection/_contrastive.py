@@ -215,8 +215,8 @@ class ContrastiveStatSelector(BaseStatSelector):
 
     def _migrate(self, stored_format: int) -> None:
         if stored_format == 1 and "nets_" in vars(self):
-            del vars(self)["net_"]
-            self._keep(vars(self).pop("nets_"))
+            del self.__dict__["net_"]
+            self._keep(self.__dict__.pop("nets_"))
 
     def embed(self, X: Any) -> np.ndarray:
         """Return the first net's embedding of each row.

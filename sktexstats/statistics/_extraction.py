@@ -1,6 +1,8 @@
 """From many images to a table, streamed."""
 
+from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -10,16 +12,29 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from sktexstats._utils import Device, Memory, Seed, batch_pixels, resolve_device
-from sktexstats.images import Cropper, Images, Job, Skipping, Source, list_sources, stream
-from sktexstats.pyramid import check_image_size
+from sktexstats.images import (
+    Color,
+    Cropper,
+    Images,
+    Job,
+    Skipping,
+    Source,
+    check_color,
+    list_sources,
+    stack_images,
+    stream,
+)
 
 from ._transformer import SteerableStatsTransformer
+
+_N_SHAPES_SAMPLED = 5
 
 
 def extract_crop_statistics(
     images: Images,
     transformer: Any = None,
     *,
+    color: Color = False,
     size: int = 128,
     layout: str = "five",
     flip: bool = True,
@@ -44,6 +59,8 @@ def extract_crop_statistics(
     transformer : transformer, default=None
         A `SteerableStatsTransformer`, or any fitted or stateless transformer of images that has
         ``get_feature_names_out``. None measures the ``"brown"`` set.
+    color : bool or "bands", default=False
+        Measure in colour, as `SteerableStatsTransformer` does. False leaves it to the transformer.
     size, layout, flip, on_small
         As in `~sktexstats.make_crops`.
     on_error : {"raise", "skip"}, default="raise"
@@ -53,7 +70,7 @@ def extract_crop_statistics(
         Whether an image on another scale than most, such as an 8-bit file among 12-bit data, is
         such an error; see :ref:`scales`.
     preprocess : callable, default=None
-        Applied to each grey image, as an array, before it is cropped.
+        Applied to each image, as a float array, before it is cropped.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the flips.
     device : str or torch.device, default="auto"
@@ -82,16 +99,13 @@ def extract_crop_statistics(
     ((20, 150), 'pixel_mean')
     """
     cropper = Cropper.from_parameters(size, layout, flip, random_state)
-    return measure_crops(
-        images,
-        transformer,
-        cropper._replace(preprocess=preprocess, check_scale=check_scale),
-        Skipping.from_policies(on_small, on_error),
-        device=device,
-        n_jobs=n_jobs,
-        memory=memory,
-        verbose=verbose,
-    )
+    cropper = cropper._replace(preprocess=preprocess, check_scale=check_scale)
+    skipping = Skipping.from_policies(on_small, on_error)
+    if transformer is None or isinstance(transformer, SteerableStatsTransformer):
+        n_jobs = getattr(transformer, "n_jobs", None) if n_jobs is None else n_jobs
+        transformer = worker_transformer(transformer, device, color)
+    shared: dict[str, Any] = {"n_jobs": n_jobs, "memory": memory, "verbose": verbose}
+    return measure_crops(images, transformer, cropper, skipping, color, device, **shared)
 
 
 def measure_crops(
@@ -99,43 +113,55 @@ def measure_crops(
     transformer: Any,
     cropper: Cropper,
     skipping: Skipping,
-    *,
-    device: Device,
-    n_jobs: int | None,
-    memory: Memory,
-    verbose: int,
+    color: Color = False,
+    device: Device = "auto",
+    **execution: Any,
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    sources, size = list_sources(images), cropper.size
-    if transformer is None or isinstance(transformer, SteerableStatsTransformer):
-        n_jobs = getattr(transformer, "n_jobs", None) if n_jobs is None else n_jobs
-        transformer = worker_transformer(transformer, device)
-        check_image_size((size, size), transformer.n_scales, "A crop")
-        device = transformer.fit(np.broadcast_to(np.float32(0), (1, size, size))).device
-    check_is_fitted(transformer)
+    """Stream crops through a worker, which this fits, or through a user's fitted transformer."""
+    sources = list_sources(images)
+    read: Callable[[Source], np.ndarray]
+    if isinstance(transformer, SteerableStatsTransformer):
+        fit_worker(transformer, sources, skipping.errors, cropper.size)
+        meter = transformer._meter()
+        read, measure, device = meter.read, meter.measure_stacks, meter.device
+    else:
+        check_is_fitted(transformer)
+        read, measure = _reader_for(transformer, color), partial(_transform_crops, transformer)
     # As many images as a batch has crops, so that their crops fill whole batches.
     n_pixels = cropper.n_crops * batch_pixels(resolve_device(device))
-    job = Job(Source.read, cropper, partial(_transform_crops, transformer), n_pixels, skipping)
-    rows = stream(
-        job, sources, description="Measuring crops", n_jobs=n_jobs, verbose=verbose, memory=memory
-    )
+    job = Job(read, cropper.prepare, measure, n_pixels, skipping)
+    rows = stream(job, sources, description="Measuring crops", **execution)
     values = np.concatenate(list(rows.values()))
     X = pd.DataFrame(values, columns=transformer.get_feature_names_out(), copy=False)
     return X, np.repeat(list(rows), cropper.n_crops)
+
+
+def _reader_for(transformer: Any, color: Color) -> Callable[[Source], np.ndarray]:
+    """Read images as a `SteerableStatsTransformer` inside a Pipeline or the like wants them."""
+    parts = transformer.get_params().values() if hasattr(transformer, "get_params") else ()
+    inner = [part for part in parts if isinstance(part, SteerableStatsTransformer)]
+    colors = [check_color(color), *(part.color for part in inner)]
+    omit_nan = any(part.nan_policy == "omit" for part in inner)
+    return partial(
+        Source.read_with_gaps, color=next(filter(None, colors), False), omit_nan=omit_nan
+    )
 
 
 def _transform_crops(
     transformer: Any, crops: list[np.ndarray], names: list[str]
 ) -> list[np.ndarray]:
     try:
-        return np.split(np.asarray(transformer.transform(np.concatenate(crops))), len(crops))
+        values = transformer.transform(stack_images([crop for own in crops for crop in own]))
     except ValueError as error:
         raise ValueError(f"The crops of {names[0]} cannot be measured: {error}") from error
+    return np.split(np.asarray(values), len(crops))
 
 
 def extract_image_statistics(
     images: Images,
     transformer: SteerableStatsTransformer | None = None,
     *,
+    color: Color = False,
     on_error: str = "raise",
     check_scale: bool = False,
     device: Device = "auto",
@@ -151,6 +177,8 @@ def extract_image_statistics(
         Of any sizes; see :ref:`images`.
     transformer : SteerableStatsTransformer, default=None
         None measures the ``"brown"`` set.
+    color : bool or "bands", default=False
+        As in `extract_crop_statistics`.
     on_error : {"raise", "skip"}, default="raise"
         What to do with an image that cannot be read or is too small. ``"skip"`` names them in
         one warning.
@@ -173,14 +201,17 @@ def extract_image_statistics(
     """
     skipping, sources = Skipping.from_policies(on_error, on_error), list_sources(images)
     n_jobs = getattr(transformer, "n_jobs", None) if n_jobs is None else n_jobs
-    worker = worker_transformer(transformer, device).fit([sources[0].item])
-    job = worker._job(skipping, check_scale)
+    worker = fit_worker(worker_transformer(transformer, device, color), sources, skipping.errors)
+    job = worker._meter().job(skipping, check_scale)
     rows = stream(job, sources, n_jobs=n_jobs, verbose=verbose, memory=memory)
     return pd.DataFrame(np.stack(list(rows.values())), list(rows), worker.get_feature_names_out())
 
 
 def worker_transformer(
-    transformer: SteerableStatsTransformer | None, device: Device, statistics: str = "brown"
+    transformer: SteerableStatsTransformer | None,
+    device: Device,
+    color: Color = False,
+    statistics: str = "brown",
 ) -> SteerableStatsTransformer:
     """Return a checked, quiet and serial copy of a transformer, for use inside a task."""
     if transformer is None:
@@ -190,5 +221,39 @@ def worker_transformer(
     worker = clone(transformer).set_params(n_jobs=1, verbose=0).set_output(transform="default")
     if device != "auto":
         worker.set_params(device=device)
-    worker._check_parameters()
+    if check_color(color):
+        worker.set_params(color=color)
+    worker._meter(fitted=False)
     return worker
+
+
+def fit_worker(
+    worker: SteerableStatsTransformer, sources: list[Source], skip: bool, size: int | None = None
+) -> SteerableStatsTransformer:
+    """Fit to whole images, or to crops of one size.
+
+    Where bad images are skipped, the first may be one, so the commonest of a few shapes is taken.
+    """
+    if worker.color != "bands" and size is not None:
+        return worker._learn_shape((size, size, 3), "A crop")
+    if not worker._needs_fit():
+        return worker
+    meter = worker._meter(fitted=False)
+
+    def shape_of(source: Source) -> tuple[int, ...]:
+        shape = meter.read(source).shape
+        if size is not None:
+            return size, size, shape[2]
+        meter.check_shape(shape, source.name)
+        return (
+            shape if worker.pooling is not None else (*[2 ** (worker.n_scales + 2)] * 2, shape[2])
+        )
+
+    shapes: Counter[tuple[int, ...]] = Counter()
+    for source in sources if skip else ():
+        with suppress(OSError, ValueError, MemoryError):
+            shapes[shape_of(source)] += 1
+        if shapes.total() == _N_SHAPES_SAMPLED:
+            break
+    shape = shapes.most_common(1)[0][0] if shapes else shape_of(sources[0])
+    return worker._learn_shape(shape, "A crop" if size else sources[0].name)

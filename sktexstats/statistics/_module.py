@@ -1,22 +1,34 @@
 """Texture statistics as a differentiable torch module."""
 
-import pickle
+from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
-from sktexstats._utils import as_names, shape_cache
+from sktexstats._core import (
+    Geometry,
+    Layout,
+    Region,
+    Table,
+    best_batch_size,
+    evaluate,
+    fill_gaps,
+    find_geometry,
+    whole_layout,
+)
+from sktexstats._tables import as_labels, describe, get_table, select
+from sktexstats._utils import Shape, check_choice, check_int, plain_torch
+from sktexstats.images import MAX_BANDS, Color, check_batch_size, check_color
 from sktexstats.pyramid import check_tensor
 
-from ._evaluation import evaluate, find_geometry
-from ._patches import Geometry, Layout
-from ._pooling import Pooling, check_pooling
-from ._regions import Window, check_region_sizes, masks_to_windows
-from ._tables import Table, get_table
+from ._pooling import Pooling, check_pooling, pooled_layout
+from ._regions import check_region_sizes, is_measurable, masks_to_regions
 
-REGION_SEPARATOR = " @ "
+_BOUNDARIES = ("auto", "wrap", "zero", "reflect")
 
 
 class TextureStatistics(torch.nn.Module):
@@ -37,10 +49,21 @@ class TextureStatistics(torch.nn.Module):
         Number of bands a level.
     neighborhood_width : int, default=7
         Side of the square of autocorrelation lags, in the sets that have them.
+    color : bool or "bands", default=False
+        True measures RGB images in three opponent channels, with their cross terms. ``"bands"``
+        does the same for up to 16 bands, as they are.
+    boundary : {"auto", "wrap", "zero", "reflect"}, default="auto"
+        What lies beyond the image's edge; see :ref:`boundary`. ``"auto"`` is the set's own rule.
     pooling : GridPooling or GazePooling, default=None
         Measure in each of these windows instead of over the whole image.
     include, exclude : str or collection of str, default=None
-        Columns or groups to keep and to leave out. Columns stay in the set's order.
+        Columns, groups, orders or channels to keep and to leave out; see :ref:`subsets`.
+    batch_size : int or "auto", default="auto"
+        Images measured at once. ``"auto"`` fits a CPU's cache or a GPU's free memory.
+
+    See Also
+    --------
+    sktexstats.SteerableStatsTransformer : The same for arrays and files, in a Pipeline.
 
     Examples
     --------
@@ -62,36 +85,46 @@ class TextureStatistics(torch.nn.Module):
         n_scales: int = 4,
         n_orientations: int = 4,
         neighborhood_width: int = 7,
+        color: Color = False,
+        boundary: str = "auto",
         pooling: Pooling | None = None,
         include: Any = None,
         exclude: Any = None,
+        batch_size: int | str = "auto",
     ) -> None:
         super().__init__()
         self.pooling = check_pooling(pooling)
+        self.color = check_color(color)
+        self.boundary = check_choice("boundary", boundary, _BOUNDARIES)
+        self.batch_size = check_batch_size(batch_size)
         self._settings = statistics, n_scales, n_orientations, neighborhood_width
-        self._selection = [
-            None if names is None else as_names(names) for names in (include, exclude)
-        ]
-        self._table = self._find_table()
-
-    def _find_table(self) -> Table:
-        return get_table(*self._settings).select(*self._selection)
-
-    # Pickles hold the settings alone, so that they outlive changes to the tables' insides.
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in super().__getstate__().items() if key != "_table"}
+        self._selection = as_labels(include), as_labels(exclude)
+        get_table(*self._settings)
+        if self.color != "bands":  # The names of bands wait for their count.
+            self.table()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        self._table = self._find_table()
+        super().__setstate__({"color": False, "boundary": "auto", "batch_size": None, **state})
+        self._selection = as_labels(self._selection[0]), as_labels(self._selection[1])
 
+    def table(self, n_bands: int | None = None) -> Table:
+        """Return the chosen columns.
+
+        :meta private:
+        """
+        if self.color == "bands":
+            n_bands = check_int('With color="bands", n_bands', n_bands, 1, MAX_BANDS)
+        count = n_bands if self.color == "bands" else 0
+        return select(get_table(*self._settings, self.color is True, count or 0), *self._selection)
+
+    @plain_torch()
     def forward(self, images: Tensor, masks: Any = None) -> Tensor:
         """Measure images.
 
         Parameters
         ----------
-        images : Tensor of shape (..., h, w)
-            Grey images, float32 or float64. Channels on a leading axis are measured one by one.
+        images : Tensor of shape (..., h, w), or (..., channels, h, w) in colour
+            float32 or float64; half precision is measured in float32.
         masks : array-like, default=None
             Regions to measure in every image, as in
             `~sktexstats.SteerableStatsTransformer.transform_regions`.
@@ -101,37 +134,92 @@ class TextureStatistics(torch.nn.Module):
         Tensor of shape (..., n_statistics)
             With masks or pooling, ``(..., n_regions, n_statistics)``.
         """
-        table = self._table
-        shape = check_tensor(images, table.n_scales)
-        layout = None
+        images = check_tensor(images, self._settings[1])
+        if self.color and (images.ndim < 3 or (self.color is True and images.shape[-3] != 3)):
+            wanted = "3" if self.color is True else "bands"
+            raise ValueError(
+                f"With color={self.color!r}, images must have the shape (..., {wanted}, h, w); "
+                f"got {tuple(images.shape)}."
+            )
+        images = images if self.color else images.unsqueeze(-3)
+        regions = None
         if masks is not None:
             if self.pooling is not None:
                 raise ValueError("masks cannot be combined with pooling. Set pooling=None.")
-            layout = _lay_out(
-                list(masks_to_windows(masks, shape).values()), find_geometry(table, images)
-            )
-        elif self.pooling is not None:
-            # The pickle stands in for the parameters, which can change after a call.
-            layout = _lay_out_pooling(pickle.dumps(self.pooling), find_geometry(table, images))
-        values = evaluate(table, images.reshape(-1, *shape), layout)
-        return values.reshape(*images.shape[:-2], *values.shape[1:])
+            regions = [*masks_to_regions(masks, (images.shape[-2], images.shape[-1])).values()]
+            check_region_sizes(regions, self._settings[1])
+        batch = images.reshape(-1, *images.shape[-3:])
+        values = self._measure(batch, regions)
+        in_regions = masks is not None or self.pooling is not None
+        return values.reshape(*images.shape[:-3], *values.shape[1 if in_regions else 2 :])
 
-    def get_feature_info(self) -> pd.DataFrame:
+    def get_feature_info(self, n_bands: int | None = None) -> pd.DataFrame:
         """Describe the statistics, in the order of the output's last axis.
+
+        Parameters
+        ----------
+        n_bands : int, default=None
+            The number of bands, with ``color="bands"``.
 
         Returns
         -------
         DataFrame
-            Indexed by name, with the columns ``group``, ``order``, ``scale`` and ``orientation``.
+            As from `~sktexstats.SteerableStatsTransformer.get_feature_info`.
         """
-        return self._table.info()
+        return describe(self.table(n_bands))
 
+    def _geometry(
+        self, table: Table, shape: Sequence[int], dtype: torch.dtype, device: torch.device
+    ) -> Geometry:
+        boundary: Any = table.boundary if self.boundary == "auto" else self.boundary
+        return find_geometry(table, boundary, (shape[-2], shape[-1]), dtype, device)
 
-def _lay_out(windows: list[Window], geometry: Geometry) -> Layout:
-    check_region_sizes(windows, geometry.n_levels - 1)
-    return Layout(windows, geometry)
+    def _layout(self, geometry: Geometry, regions: list[Region] | None = None) -> Layout:
+        if regions is not None:
+            return Layout(geometry, regions)
+        return (
+            whole_layout(geometry)
+            if self.pooling is None
+            else pooled_layout(self.pooling, geometry)
+        )
 
+    def best_batch_size(
+        self, shape: Sequence[int], dtype: torch.dtype, device: torch.device
+    ) -> int:
+        """Count the ``(channels, h, w)`` images to measure at once.
 
-@shape_cache
-def _lay_out_pooling(pooling: bytes, geometry: Geometry) -> Layout:
-    return _lay_out(pickle.loads(pooling).windows(geometry.shape), geometry)
+        :meta private:
+        """
+        table = self.table(shape[0])
+        return self.batch_size or best_batch_size(
+            table, self._layout(self._geometry(table, shape, dtype, device))
+        )
+
+    def _measure(self, images: Tensor, regions: list[Region] | None = None) -> Tensor:
+        """From ``(n, channels, h, w)`` to ``(n, n_regions, n_statistics)``."""
+        table = self.table(images.shape[1])
+        layout = self._layout(
+            self._geometry(table, images.shape, images.dtype, images.device), regions
+        )
+        batch_size = self.batch_size or best_batch_size(table, layout)
+        if len(images) <= batch_size:
+            return evaluate(table, images, layout)
+        return torch.cat([evaluate(table, batch, layout) for batch in images.split(batch_size)])
+
+    def _measure_with_gaps(
+        self, image: Tensor, missing: np.ndarray, regions: list[Region] | None = None
+    ) -> tuple[Tensor, np.ndarray]:
+        """Measure one ``(channels, h, w)`` image in the regions that have enough pixels left.
+
+        Returns their values, and a mask of those regions.
+        """
+        shape: Shape = image.shape[-2], image.shape[-1]
+        if regions is None and self.pooling is not None:
+            regions = self.pooling.regions(shape)
+        regions = [region.without(missing) for region in regions or [Region.covering(shape)]]
+        kept = np.array([is_measurable(region, self._settings[1]) for region in regions])
+        if not kept.any():
+            return image.new_empty((0, len(self.table(len(image)).columns))), kept
+        if missing.any():
+            image = fill_gaps(image[None], torch.tensor(missing, device=image.device))[0]
+        return self._measure(image[None], list(compress(regions, kept)))[0], kept

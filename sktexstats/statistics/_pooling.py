@@ -1,14 +1,16 @@
 """Pooling windows: smooth, overlapping, and summing to one at every pixel."""
 
 import math
+import pickle
 from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
 
-from sktexstats._utils import Estimator, Shape, check_int, check_real
+from sktexstats._core import Geometry, Layout, Region
+from sktexstats._utils import Estimator, Shape, check_int, check_real, shape_cache
 
-from ._regions import Window
+from ._regions import Window, check_region_sizes
 
 MAX_WINDOWS = 100_000
 # One sample of the coarsest level, with four scales.
@@ -31,6 +33,13 @@ class Pooling(Estimator, ABC):
         -------
         list of Window
         """
+
+    def regions(self, shape: Shape) -> list[Region]:
+        """Return the windows in the core's form.
+
+        :meta private:
+        """
+        return [Region(*window[:3], (window.weights,)) for window in self.windows(shape)]
 
 
 class GridPooling(Pooling):
@@ -60,12 +69,19 @@ class GridPooling(Pooling):
         self.overlap = overlap
 
     def windows(self, shape: Shape) -> list[Window]:
+        return [Window(*region[:3], region.rows()) for region in self.regions(shape)]
+
+    def regions(self, shape: Shape) -> list[Region]:
+        """Return the windows as two profiles each, which take no room.
+
+        :meta private:
+        """
         size = check_int("size", self.size, 2)
         overlap = check_real("overlap", self.overlap, 0, 0.9, ends="[]")
         rows, columns = (_grid_profiles(side, min(size, side), overlap) for side in shape)
         _check_count(len(rows) * len(columns), "Raise size or lower overlap.")
         return [
-            Window(f"row {i} column {j}", top, left, np.outer(vertical, horizontal).astype("f4"))
+            Region(f"row {i} column {j}", top, left, (vertical, horizontal))
             for i, (top, vertical) in enumerate(rows)
             for j, (left, horizontal) in enumerate(columns)
         ]
@@ -81,7 +97,9 @@ def _grid_profiles(side: int, size: int, overlap: float) -> list[tuple[int, np.n
     total = np.zeros(side)
     for start in starts:
         total[start : start + size] += profile
-    return [(start, profile / total[start : start + size]) for start in starts]
+    return [
+        (start, np.asarray(profile / total[start : start + size], np.float32)) for start in starts
+    ]
 
 
 class GazePooling(Pooling):
@@ -207,3 +225,15 @@ def check_pooling(pooling: Any) -> Pooling | None:
     if pooling is not None and not isinstance(pooling, Pooling):
         raise ValueError(f"pooling must be None, GridPooling or GazePooling; got {pooling!r}.")
     return pooling
+
+
+def pooled_layout(pooling: Pooling, geometry: Geometry) -> Layout:
+    # The pickle stands in for the parameters, which can change after a call.
+    return _lay_out(pickle.dumps(pooling), geometry)
+
+
+@shape_cache
+def _lay_out(pooling: bytes, geometry: Geometry) -> Layout:
+    regions = pickle.loads(pooling).regions(geometry.shape)
+    check_region_sizes(regions, len(geometry.reaches) - 1)
+    return Layout(geometry, regions)

@@ -1,5 +1,6 @@
-"""Regions of an image: from masks to windows, each kept within its bounding box."""
+"""Regions of an image, from masks and label images, each kept within its bounding box."""
 
+from collections.abc import Iterable
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -7,8 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import find_objects
 
+from sktexstats._core import Region
 from sktexstats._utils import Shape
-from sktexstats.images import holds_labels, is_picture, read_labels, read_mask
+from sktexstats.images import TooSmall, holds_labels, is_picture, read_labels, read_mask
 
 
 class Window(NamedTuple):
@@ -38,24 +40,17 @@ class Window(NamedTuple):
         return slice(self.top, self.top + height), slice(self.left, self.left + width)
 
 
-def trim_window(name: str, weights: np.ndarray) -> Window:
-    """Cut image-sized weights, not all zero, down to their bounding box."""
-    rows, columns = np.flatnonzero(weights.any(axis=1)), np.flatnonzero(weights.any(axis=0))
-    box = weights[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-    return Window(name, int(rows[0]), int(columns[0]), box.copy())
-
-
-def masks_to_windows(masks: Any, shape: Shape) -> dict[Any, Window]:
+def masks_to_regions(masks: Any, shape: Shape) -> dict[Any, Region]:
     """Read one mask or a sequence of them, by number. Several integers in one array are labels."""
     if is_picture(masks) or getattr(masks, "ndim", 3) <= 2:
         mask = read_mask(masks, "mask 0")
         _check_shape("mask 0", mask, shape)
         if mask.dtype.kind in "iu" and holds_labels(mask):
-            return labels_to_windows(masks, shape)
+            return labels_to_regions(masks, shape)
         masks = [mask]
     names = (f"mask {index}" for index in count())
     windows = [
-        _mask_to_window(name, read_mask(mask, name), shape)
+        _mask_to_region(name, read_mask(mask, name), shape)
         for mask, name in zip(masks, names, strict=False)
     ]
     if not windows:
@@ -63,7 +58,7 @@ def masks_to_windows(masks: Any, shape: Shape) -> dict[Any, Window]:
     return dict(enumerate(windows))
 
 
-def labels_to_windows(labels: Any, shape: Shape) -> dict[Any, Window]:
+def labels_to_regions(labels: Any, shape: Shape) -> dict[Any, Region]:
     """Read a label image, by value in ascending order. NaN and hidden pixels are in no region."""
     labels = read_labels(labels, "labels")
     _check_shape("The label image", labels, shape)
@@ -74,14 +69,14 @@ def labels_to_windows(labels: Any, shape: Shape) -> dict[Any, Window]:
         raise ValueError("labels holds no label.")
     codes[kept] = found + 1
     return {
-        value: Window(f"label {value}", box[0].start, box[1].start, codes[box] == code)
+        value: Region(f"label {value}", box[0].start, box[1].start, (codes[box] == code,))
         for code, (value, box) in enumerate(
             zip(values.tolist(), find_objects(codes), strict=True), 1
         )
     }
 
 
-def _mask_to_window(name: str, mask: np.ndarray, shape: Shape) -> Window:
+def _mask_to_region(name: str, mask: np.ndarray, shape: Shape) -> Region:
     _check_shape(name, mask, shape)
     is_finite = mask.dtype.kind in "biuf" and np.isfinite(mask).all()
     if is_finite and holds_labels(mask):
@@ -94,12 +89,10 @@ def _mask_to_window(name: str, mask: np.ndarray, shape: Shape) -> Window:
             f"{name} must hold booleans or finite weights that are not negative. "
             "Pass a label image as labels=."
         )
-    if not mask.any():
-        raise ValueError(f"{name} is empty.")
-    window = trim_window(name, mask)
-    if mask.dtype == bool:
-        return window
-    return window._replace(weights=window.weights / window.weights.max())
+    region = Region.trimmed(name, mask)
+    if mask.dtype == bool or not region.area:
+        return region
+    return region._replace(factors=(region.rows() / region.rows().max(),))
 
 
 def _check_shape(name: str, mask: np.ndarray, shape: Shape) -> None:
@@ -107,11 +100,17 @@ def _check_shape(name: str, mask: np.ndarray, shape: Shape) -> None:
         raise ValueError(f"{name} has the shape {mask.shape}, but the image has {shape}.")
 
 
-def check_region_sizes(windows: list[Window], n_scales: int) -> None:
-    least = 4**n_scales
-    for window in windows:
-        if (area := np.count_nonzero(window.weights)) < least:
-            raise ValueError(
-                f"Region '{window.name}' is too small to measure: it covers {area} pixels, and "
-                f"n_scales={n_scales} needs {least}. Enlarge it or lower n_scales."
+def is_measurable(region: Region, n_scales: int) -> bool:
+    """Whether a region covers one sample of the coarsest level."""
+    return region.area >= 4**n_scales
+
+
+def check_region_sizes(regions: Iterable[Region], n_scales: int) -> None:
+    for region in regions:
+        if not region.area:
+            raise TooSmall(f"{region.name} is empty.")
+        if not is_measurable(region, n_scales):
+            raise TooSmall(
+                f"Region '{region.name}' is too small to measure: it covers {region.area} pixels, "
+                f"and n_scales={n_scales} needs {4**n_scales}. Enlarge it or lower n_scales."
             )

@@ -1,38 +1,32 @@
 """The scikit-learn transformer from images to statistics."""
 
-from collections.abc import Sequence
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import torch
+from sklearn import get_config
 from sklearn.base import TransformerMixin
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from sktexstats._utils import Device, Estimator, all_or_nothing, batch_pixels, resolve_device
+from sktexstats._tables import as_labels
+from sktexstats._utils import Device, Estimator, all_or_nothing, check_choice, resolve_device
 from sktexstats.images import (
+    Color,
     Images,
-    Job,
-    Prepared,
     Skipping,
-    Source,
     as_source,
-    batch_by_shape,
-    check_batch_size,
     list_sources,
-    peak_of,
     stream,
 )
-from sktexstats.pyramid import check_image_size
 
-from ._module import REGION_SEPARATOR, TextureStatistics
+from ._meter import Meter
+from ._module import TextureStatistics
+from ._output_columns import Windows, split_selection
 from ._pooling import Pooling
-from ._regions import check_region_sizes
-from ._tables import get_table
 
-_NOT_FITTED = "With pooling, %(name)s is not fitted until fit has learned the image shape."
+_NOT_FITTED = 'With pooling or color="bands", %(name)s must learn the image shape: call fit first.'
 
 
 class ImageInputMixin:
@@ -50,8 +44,8 @@ class ImageInputMixin:
 class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, Estimator):
     """Compute steerable-pyramid statistics of images.
 
-    Without pooling it is stateless, and takes images of mixed sizes. With pooling, `fit` learns
-    the one image shape.
+    It is stateless, and takes images of mixed sizes. Only with pooling does `fit` learn the one
+    image shape, and with ``color="bands"`` the number of bands.
 
     Parameters
     ----------
@@ -68,6 +62,18 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, Estimator):
         Number of bands a level.
     neighborhood_width : int, default=7
         Side of the square of autocorrelation lags, in the last two sets.
+    color : bool or "bands", default=False
+        False measures luma. True measures three opponent channels and their cross terms, and
+        ``"bands"`` does so for up to 16 bands as they are; see :ref:`color`.
+    boundary : {"auto", "wrap", "zero", "reflect"}, default="auto"
+        What lies beyond the image's edge; see :ref:`boundary`. ``"auto"`` is the set's own,
+        published rule. For photographs under uneven light, ``"reflect"`` is best.
+    include, exclude : str or collection of str, default=None
+        Columns, groups, orders or channels to keep and to leave out, such as a selector's
+        ``get_feature_names_out()``; see :ref:`subsets`. Only what they need is computed.
+    nan_policy : {"raise", "omit"}, default="raise"
+        Whether NaN pixels are an error, or missing; see :ref:`missing`. The hidden pixels of a
+        masked array are always omitted.
     pooling : GridPooling or GazePooling, default=None
         Measure in each of these windows. Columns then run window by window, and are named
         ``"statistic @ window"``.
@@ -86,6 +92,14 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, Estimator):
         The height and width seen in `fit`. Only with pooling.
     region_names_ : list of str
         The windows' names. Only with pooling.
+    n_bands_ : int
+        The number of bands seen in `fit`. Only with ``color="bands"``.
+
+    See Also
+    --------
+    extract_crop_statistics : Measure crops of many images, for the selectors.
+    extract_image_statistics : Measure whole images, skipping bad files and resuming.
+    sktexstats.statistics.TextureStatistics : The same as a torch module, with gradients.
 
     Examples
     --------
@@ -106,6 +120,11 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, Estimator):
         n_scales: int = 4,
         n_orientations: int = 4,
         neighborhood_width: int = 7,
+        color: Color = False,
+        boundary: str = "auto",
+        include: Any = None,
+        exclude: Any = None,
+        nan_policy: str = "raise",
         pooling: Pooling | None = None,
         batch_size: int | str = "auto",
         device: Device = "auto",
@@ -116,6 +135,11 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, Estimator):
         self.n_scales = n_scales
         self.n_orientations = n_orientations
         self.neighborhood_width = neighborhood_width
+        self.color = color
+        self.boundary = boundary
+        self.include = include
+        self.exclude = exclude
+        self.nan_policy = nan_policy
         self.pooling = pooling
         self.batch_size = batch_size
         self.device = device
@@ -124,7 +148,7 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, Estimator):
 
     @all_or_nothing
     def fit(self, X: Images, y: Any = None) -> Self:
-        """Check the parameters and, with pooling, learn the image shape.
+        """Check the parameters and, with pooling or bands, learn the first image's shape.
 
         Parameters
         ----------
@@ -137,15 +161,18 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, Estimator):
         -------
         self
         """
-        self._check_parameters()
-        first = list_sources(X)[0]
+        meter, first = self._meter(fitted=False), list_sources(X)[0]
+        return self._learn_shape(meter.read(first).shape, first.name) if self._needs_fit() else self
+
+    def _learn_shape(self, shape: tuple[int, ...], name: str) -> Self:
+        meter = self._meter(fitted=False)
+        meter.check_shape(shape, name)
+        if self.color == "bands":
+            self.n_bands_ = shape[2]
         if self.pooling is not None:
-            shape = first.read().shape
-            check_image_size(shape, self.n_scales, first.name)
-            windows = self.pooling.windows(shape)
-            check_region_sizes(windows, self.n_scales)
-            self.image_shape_ = shape
-            self.region_names_ = [window.name for window in windows]
+            self.image_shape_ = shape[0], shape[1]
+            self.region_names_ = meter.window_names(shape)
+        self.get_feature_names_out()  # Names of bands and windows can be checked only now.
         return self
 
     def fit_transform(self, X: Images, y: Any = None) -> np.ndarray:
@@ -166,42 +193,53 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, Estimator):
         ndarray of shape (n_images, n_columns)
             float64 for float64 images, else float32.
         """
-        self._check_parameters()
-        if self.pooling is not None:
-            check_is_fitted(self, msg=_NOT_FITTED)
+        meter = self._meter()
         rows = stream(
-            self._job(Skipping()),
+            meter.job(Skipping()),
             list_sources(X),
-            chunk_size=240 if resolve_device(self.device).type == "cpu" else 2048,
+            chunk_size=240 if meter.device.type == "cpu" else 2048,
             n_jobs=self.n_jobs,
             verbose=self.verbose,
         )
         return np.stack(list(rows.values()))
 
-    def transform_regions(self, image: Any, masks: Any) -> np.ndarray:
+    def transform_regions(
+        self, image: Any, masks: Any = None, *, labels: Any = None, on_small: str = "raise"
+    ) -> Any:
         """Measure one image inside each of several regions, building its pyramid once.
+
+        Pixels outside all the regions may be NaN.
 
         Parameters
         ----------
         image : array, tensor, Pillow image or path
             One image.
-        masks : array-like of shape (n_masks, h, w) or (h, w)
-            Boolean masks, or weights whose scale does not matter. A single integer array is a
-            label image: every value, 0 included, is a region, in ascending order. A region needs
-            ``4 ** n_scales`` pixels.
+        masks : array-like of shape (n_masks, h, w) or (h, w), Pillow image or path, default=None
+            One region each: booleans, 0 and one other value, or weights whose scale does not
+            matter. A lone integer array with several values besides 0 is taken as ``labels``.
+        labels : array-like of shape (h, w), Pillow image or path, default=None
+            Instead of masks: every value, 0 included, is a region, in ascending order.
+        on_small : {"raise", "skip"}, default="raise"
+            What to do with a region of under ``4 ** n_scales`` pixels. ``"skip"`` gives it a row
+            of NaN.
 
         Returns
         -------
         ndarray of shape (n_regions, n_columns)
-            In the order of `get_feature_names_out`.
+            After ``set_output``, a DataFrame, with the labels or the masks' numbers as its index.
         """
-        source = as_source(image)
-        pixels = source.read()
-        module = self._check_parameters()
-        check_image_size(pixels.shape, self.n_scales, source.name)
-        tensor = torch.from_numpy(pixels.copy()).to(resolve_device(self.device))
-        with torch.inference_mode():
-            return check_finite(module(tensor, masks).cpu().numpy(), source.name)
+        if (masks is None) == (labels is None):
+            raise ValueError("Pass either masks or labels.")
+        if self.pooling is not None:
+            raise ValueError("masks cannot be combined with pooling. Set pooling=None.")
+        meter = self._meter(fitted=self.__sklearn_is_fitted__())
+        skip_small = Skipping.from_policies(on_small, "raise").small
+        table = meter.measure_regions(as_source(image), masks, labels, skip_small)
+        own_setting = getattr(self, "_sklearn_output_config", {})
+        container = own_setting.get("transform", get_config()["transform_output"])
+        if container == "default":
+            return table.to_numpy(copy=True)
+        return FunctionTransformer().set_output(transform=container).fit_transform(table)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the output columns.
@@ -215,15 +253,7 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, Estimator):
         -------
         ndarray of str
         """
-        names: Sequence[str] = get_table(
-            self.statistics, self.n_scales, self.n_orientations, self.neighborhood_width
-        ).names
-        if self.pooling is not None:
-            check_is_fitted(self, msg=_NOT_FITTED)
-            names = [
-                name + REGION_SEPARATOR + region for region in self.region_names_ for name in names
-            ]
-        return np.array(names, dtype=object)
+        return self._meter().columns.names()
 
     def get_feature_info(self) -> pd.DataFrame:
         """Describe the output columns.
@@ -231,69 +261,50 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, Estimator):
         Returns
         -------
         DataFrame
-            Indexed by name, with the columns ``group``, ``order``, ``scale`` and ``orientation``,
-            and ``region`` under pooling. ``scale`` is the level: 1 is the finest and 0 the
-            high-pass residual. A statistic of two levels has the finer one's scale and
-            orientation. Both are missing where they do not apply.
+            Indexed by name. :ref:`column-info` lists its columns, from ``group``, ``order``,
+            ``scale`` and ``orientation`` to a plain ``description``.
         """
-        info = self._check_parameters().get_feature_info()
-        if self.pooling is not None:
-            names = pd.Index(self.get_feature_names_out(), name="name")
-            regions = np.repeat(self.region_names_, len(info))
-            info = info.iloc[np.arange(len(names)) % len(info)].set_axis(names)
-            info = info.assign(region=regions)
-        return info
+        return self._meter().columns.info()
 
-    def _check_parameters(self) -> TextureStatistics:
-        """Return the module that the parameters describe, if they are valid."""
-        check_batch_size(self.batch_size)
-        resolve_device(self.device)
-        return TextureStatistics(
+    def _needs_fit(self) -> bool:
+        return self.pooling is not None or self.color == "bands"
+
+    def _meter(self, fitted: bool = True) -> Meter:
+        """Check the parameters, and return what measures by them and by what `fit` has learned."""
+        include, exclude = split_selection(self.include, self.exclude, self.pooling is not None)
+        module = TextureStatistics(
             self.statistics,
             n_scales=self.n_scales,
             n_orientations=self.n_orientations,
             neighborhood_width=self.neighborhood_width,
+            color=self.color,
+            boundary=self.boundary,
             pooling=self.pooling,
+            include=include,
+            exclude=exclude,
+            batch_size=self.batch_size,
         )
-
-    def _job(self, skipping: Skipping, check_scale: bool = False) -> Job:
-        prepare = partial(self._prepare, check_scale)
-        n_pixels = batch_pixels(resolve_device(self.device))
-        return Job(Source.read, prepare, self._measure, 3 * n_pixels, skipping)
-
-    def _measure(self, images: list[np.ndarray], names: list[str]) -> list[np.ndarray]:
-        module, device = self._check_parameters(), resolve_device(self.device)
-        size, rows = check_batch_size(self.batch_size), {}
-        with torch.inference_mode():
-            for indices, batch in batch_by_shape(
-                images, lambda x: size or batch_pixels(device) // x.size
-            ):
-                values = module(torch.tensor(batch.copy()).to(device)).flatten(1).cpu().numpy()
-                rows.update(zip(indices, values, strict=True))
-        return [check_finite(rows[index], name) for index, name in enumerate(names)]
-
-    def _prepare(self, check_scale: bool, image: np.ndarray, source: Source) -> Prepared:
-        name = source.name
-        check_image_size(image.shape, self.n_scales, name)
-        if self.pooling is not None and image.shape != self.image_shape_:
-            raise ValueError(
-                f"{name} has the shape {image.shape}, but pooling was fitted to "
-                f"{self.image_shape_}. With pooling, all images must have one shape."
-            )
-        return Prepared(image, image.size, peak_of(image) if check_scale else 0)
+        omit_nan = check_choice("nan_policy", self.nan_policy, ("raise", "omit")) == "omit"
+        meter = Meter(module, resolve_device(self.device), omit_nan)
+        if not fitted:
+            return meter
+        if self._needs_fit():
+            check_is_fitted(self, msg=_NOT_FITTED)
+        n_bands = self.n_bands_ if module.color == "bands" else None
+        if self.pooling is None:
+            return meter._replace(n_bands=n_bands)
+        if meter.window_names((*self.image_shape_, n_bands or 3)) != self.region_names_:
+            raise ValueError("pooling has changed since fit. Call fit again.")
+        windows = Windows(
+            self.image_shape_, self.region_names_, as_labels(self.include), as_labels(self.exclude)
+        )
+        return meter._replace(n_bands=n_bands, windows=windows)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return self.pooling is None or hasattr(self, "image_shape_")
+        has_shape = self.pooling is None or hasattr(self, "image_shape_")
+        return has_shape and (self.color != "bands" or hasattr(self, "n_bands_"))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.requires_fit = self.pooling is not None
+        tags.requires_fit = self._needs_fit()
         return tags
-
-
-def check_finite(values: np.ndarray, name: str) -> np.ndarray:
-    if not np.isfinite(values).all():
-        raise ValueError(
-            f"The statistics of {name} overflow {values.dtype}. Scale its pixels to about [0, 1]."
-        )
-    return values

@@ -12,7 +12,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from sktexstats._utils import Device, Memory, Seed, as_names, check_int, draw_seeds, run_tasks
-from sktexstats.images import Images, as_source, list_sources
+from sktexstats.images import Color, Images, as_source, list_sources
 from sktexstats.statistics import SteerableStatsTransformer
 from sktexstats.synthesis import StatisticsSynthesizer, SynthesisResult, group_errors
 
@@ -36,6 +36,7 @@ def ablation_study(
     images: Images,
     *,
     statistics: str = "brown",
+    color: Color = False,
     groups: Any = None,
     ranking: Any = None,
     k: int = 20,
@@ -56,6 +57,8 @@ def ablation_study(
         The textures; see :ref:`images`. A dict's keys name them.
     statistics : str, default="brown"
         The full set.
+    color : bool or "bands", default=False
+        As in `~sktexstats.extract_crop_statistics`.
     groups : str or collection of str, default=None
         Groups to leave out, one at a time. None means each group, or none if ``ranking`` is given.
     ranking : sequence of str or Series, default=None
@@ -86,17 +89,32 @@ def ablation_study(
     template = StatisticsSynthesizer() if synthesizer is None else clone(synthesizer)
     template.set_params(statistics=statistics, include=None, exclude=None, n_jobs=1, verbose=0)
     template.set_params(random_state=draw_seeds(random_state, 1)[0])
+    if color:
+        template.set_params(color=color)
     if device != "auto":
         template.set_params(device=device)
     if template.initial_image is not None:  # Read now, so that stored work depends on its pixels.
-        template.set_params(initial_image=as_source(template.initial_image, "initial_image").read())
-    shared = ("statistics", "n_scales", "n_orientations", "neighborhood_width", "pooling", "device")
+        template.set_params(
+            initial_image=as_source(template.initial_image, "initial_image").read(template.color)
+        )
+    shared = (
+        "statistics",
+        "n_scales",
+        "n_orientations",
+        "neighborhood_width",
+        "color",
+        "boundary",
+        "pooling",
+        "device",
+    )
     meter = SteerableStatsTransformer(**{name: getattr(template, name) for name in shared})
 
     sources = list_sources(list(images.values()) if isinstance(images, Mapping) else images)
     names = list(images) if isinstance(images, Mapping) else [source.name for source in sources]
-    targets = {str(name): source.read() for name, source in zip(names, sources, strict=True)}
-    unpooled = clone(meter).set_params(pooling=None).get_feature_info()
+    targets = {
+        str(name): source.read(template.color) for name, source in zip(names, sources, strict=True)
+    }
+    unpooled = clone(meter).set_params(pooling=None).fit(sources).get_feature_info()
     conditions = {
         label: clone(template).set_params(**selection).fit(sources)
         for label, selection in _selections(unpooled["group"], groups, ranking, k).items()

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from sktexstats._utils import Device, Memory, Seed, check_int, draw_seeds
-from sktexstats.images import Images, list_sources
+from sktexstats.images import Color, Images, list_sources
 from sktexstats.selection import ContrastiveStatSelector
-from sktexstats.statistics import SteerableStatsTransformer
+from sktexstats.statistics import SteerableStatsTransformer, worker_transformer
 from sktexstats.synthesis import HeegerBergenSynthesizer
 
 from ._ranking import ORDERINGS, RankingResult, Study
@@ -55,6 +55,7 @@ def depletion_study(
     *,
     n_runs: int = 10,
     transformer: SteerableStatsTransformer | None = None,
+    color: Color = False,
     selector: ContrastiveStatSelector | None = None,
     size: int = 128,
     check_scale: bool = True,
@@ -74,7 +75,7 @@ def depletion_study(
     ----------
     images : array, tensor, or sequence of arrays, Pillow images or paths
         One texture each; see :ref:`images`.
-    n_runs, transformer, selector, size, check_scale
+    n_runs, transformer, color, selector, size, check_scale
         As in `ranking_study`. The set must be ``"brown"`` or ``"brown_normalized"``.
     depleted_size : int, default=None
         The central square of this side is depleted, or all of a side that is shorter. None means
@@ -97,9 +98,10 @@ def depletion_study(
     ['top15_percent', 'median_rank', 'mean_rank']
     """
     study_seed, noise_seed = draw_seeds(random_state, 2)
-    study = Study(transformer, selector, n_runs, size, study_seed, device, n_jobs, memory, verbose)
-    worker = study.worker
-    if not worker.statistics.startswith("brown"):
+    worker = worker_transformer(transformer, device, color)
+    study = Study(worker, selector, n_runs, size, study_seed, device, n_jobs, memory, verbose)
+    orders = SteerableStatsTransformer(worker.statistics).get_feature_info()["order"]
+    if "first" not in orders.to_numpy():
         raise ValueError(
             f"statistics={worker.statistics!r} has no first-order columns to follow. "
             "Use 'brown' or 'brown_normalized'."
@@ -110,25 +112,30 @@ def depletion_study(
     synthesizer = HeegerBergenSynthesizer(
         n_scales=worker.n_scales,
         n_orientations=worker.n_orientations,
+        color=worker.color,
         random_state=noise_seed,
         device=worker.device,
         n_jobs=1,
     )
     sources = list_sources(images)
-    original = study.rank(*study.measure(sources, None, check_scale))
+    measured = [study.measure(sources, None, check_scale)]
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Skipped ")  # The same images as above.
-        X, y = study.measure(sources, partial(_deplete, synthesizer, side), False)
-    in_both = np.isin(y, original.y)
-    depleted = study.rank(X[in_both].reset_index(drop=True), y[in_both])
+        warnings.filterwarnings("ignore", "Skipped ")  # Mostly the same images as above.
+        measured.append(study.measure(sources, partial(_deplete, synthesizer, side), False))
+    used = np.intersect1d(measured[0][1], measured[1][1])
+    if lost := [sources[index].name for index in np.setdiff1d(measured[0][1], used)]:
+        warnings.warn(f"Skipped what cannot be depleted: {', '.join(lost)}", stacklevel=2)
+    original, depleted = (
+        study.rank(X[np.isin(y, used)].reset_index(drop=True), y[np.isin(y, used)])
+        for X, y in measured
+    )
 
     conditions = {"original": original, "depleted": depleted}
     by_run = pd.DataFrame({name: _first_order_metrics(one) for name, one in conditions.items()})
     by_metric = by_run.groupby(["ordering", "metric"], sort=False)
     listed = original.ranking[["group", "shapley_rank", "shapley_rank_std"]]
-    used = np.unique(original.y)
     shown = np.unique(used[np.linspace(0, len(used) - 1, _N_EXAMPLES).astype(int)])
-    centers = [central_square(sources[index].read(), side) for index in shown]
+    centers = [central_square(worker._meter().read(sources[index]), side) for index in shown]
     return DepletionResult(
         summary=by_metric.mean(),
         spread=by_metric.std(ddof=0),

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from sktexstats._utils import Device, Memory, Seed, check_int, draw_seeds
-from sktexstats.images import Cropper, Images, Skipping
+from sktexstats.images import Color, Cropper, Images, Skipping
 from sktexstats.selection import ContrastiveStatSelector, ShapRanker
 from sktexstats.statistics import SteerableStatsTransformer, measure_crops, worker_transformer
 
@@ -21,9 +21,11 @@ class RankingResult:
     """The result of `ranking_study`."""
 
     ranking: pd.DataFrame
-    """A row a statistic, best Shapley rank first: its description; ``weight_rank`` and
+    """A row a statistic, best Shapley rank first: its ``group``, ``order``, ``scale`` and
+    ``orientation``; ``weight_rank`` and
     ``shapley_rank``, averaged over the runs; their standard deviations, ``weight_rank_std`` and
-    ``shapley_rank_std``; and the importances, ``weight`` and ``shapley``."""
+    ``shapley_rank_std``; and the importances, ``weight`` and ``shapley``. In colour,
+    ``channel`` and ``second_channel`` follow."""
     run_ranks: pd.DataFrame
     """A row an ordering and run, and a column a statistic."""
     X: pd.DataFrame
@@ -47,6 +49,7 @@ def ranking_study(
     images: Images,
     *,
     transformer: SteerableStatsTransformer | None = None,
+    color: Color = False,
     selector: ContrastiveStatSelector | None = None,
     n_runs: int = 10,
     size: int = 128,
@@ -69,6 +72,8 @@ def ranking_study(
         One texture each; see :ref:`images`. Files are streamed.
     transformer : SteerableStatsTransformer, default=None
         None measures the ``"brown"`` set.
+    color : bool or "bands", default=False
+        As in `~sktexstats.extract_crop_statistics`.
     selector : ContrastiveStatSelector, default=None
         The net's settings, such as ``ContrastiveStatSelector(dropout=0)``. The study sets its
         runs, seed and workers.
@@ -97,9 +102,8 @@ def ranking_study(
     >>> result.ranking.shape, result.group_ranks.shape
     ((150, 10), (9, 2))
     """
-    study = Study(
-        transformer, selector, n_runs, size, random_state, device, n_jobs, memory, verbose
-    )
+    worker = worker_transformer(transformer, device, color)
+    study = Study(worker, selector, n_runs, size, random_state, device, n_jobs, memory, verbose)
     return study.rank(*study.measure(images, preprocess, check_scale))
 
 
@@ -108,7 +112,7 @@ class Study:
 
     def __init__(
         self,
-        transformer: SteerableStatsTransformer | None,
+        worker: SteerableStatsTransformer,
         selector: ContrastiveStatSelector | None,
         n_runs: int,
         size: int,
@@ -129,7 +133,7 @@ class Study:
         if device != "auto":
             self.net.set_params(device=device)
         self.net._check_settings(1, 2)  # A bad setting must fail before the images are measured.
-        self.worker = worker_transformer(transformer, device)
+        self.worker = worker
         self.cropper = Cropper.from_parameters(size, "five", True, crop_seed)
 
     def measure(
@@ -142,7 +146,7 @@ class Study:
             preprocess=preprocess, check_scale=check_scale, distinct=True
         )
         skipping = Skipping.from_policies("skip", "skip")
-        return measure_crops(images, self.worker, cropper, skipping, device="auto", **self.shared)
+        return measure_crops(images, self.worker, cropper, skipping, **self.shared)
 
     def rank(self, X: pd.DataFrame, y: np.ndarray) -> RankingResult:
         if y[0] == y[-1]:
@@ -153,14 +157,17 @@ class Study:
         )
 
         fitted = dict(zip(ORDERINGS, (net, ranker), strict=True))
-        info = self.worker.fit(
-            np.zeros((1, self.cropper.size, self.cropper.size))
-        ).get_feature_info()
-        ranking = info.assign(
-            **{f"{name}_rank": one.run_rankings_.mean(0) for name, one in fitted.items()},
-            **{f"{name}_rank_std": one.run_rankings_.std(0) for name, one in fitted.items()},
-            **{name: one.feature_importances_ for name, one in fitted.items()},
-        ).sort_values(["shapley_rank", "weight_rank"])
+        info = self.worker.get_feature_info()
+        ranking = (
+            info.filter(["group", "order", "scale", "orientation", "region"])
+            .assign(
+                **{f"{name}_rank": one.run_rankings_.mean(0) for name, one in fitted.items()},
+                **{f"{name}_rank_std": one.run_rankings_.std(0) for name, one in fitted.items()},
+                **{name: one.feature_importances_ for name, one in fitted.items()},
+                **info[["channel", "second_channel"] if self.worker.color else []],
+            )
+            .sort_values(["shapley_rank", "weight_rank"])
+        )
         run_ranks = pd.concat(
             {
                 name: pd.DataFrame(one.run_rankings_, columns=info.index)

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sktexstats._utils import Device, Memory, Seed, as_names, check_choice, check_int, draw_seeds
-from sktexstats.images import Images
+from sktexstats.images import Color, Images
 from sktexstats.segmentation import (
     LinearObserver,
     NetObserver,
@@ -86,6 +86,7 @@ def segmentation_study(
     images: Images,
     segmentations: Any = None,
     *,
+    color: Color = False,
     analyses: Any = (),
     transfer: Pairs | None = None,
     n_splits: int = 20,
@@ -107,6 +108,8 @@ def segmentation_study(
         Scenes or textures, or pairs made from them already.
     segmentations : sequence of integer arrays, default=None
         A label image for each scene. None means that the images are textures.
+    color : bool or "bands", default=False
+        As in `~sktexstats.extract_crop_statistics`.
     analyses : str or collection of str, default=()
         What to run besides the seven combinations and the angles: any of ``"families"``,
         ``"rescue"``, ``"pca"``, ``"nonlinear"`` and ``"transfer"``, or ``"all"``.
@@ -147,10 +150,12 @@ def segmentation_study(
     if isinstance(images, Pairs):
         pairs = images
     elif segmentations is None:
-        pairs = make_texture_pairs(images, random_state=pair_seed, device=device, **shared)
+        pairs = make_texture_pairs(
+            images, color=color, random_state=pair_seed, device=device, **shared
+        )
     else:
         pairs = make_scene_pairs(
-            images, segmentations, check_scale=check_scale, device=device, **shared
+            images, segmentations, color=color, check_scale=check_scale, device=device, **shared
         )
     _check_pairs(pairs, transfer)
 
@@ -202,7 +207,7 @@ def _check_pairs(pairs: Pairs, transfer: Pairs | None) -> None:
             f"Splitting needs at least {_MIN_GROUPS} usable scenes or {2 * _MIN_GROUPS} usable "
             f"textures; there are {pairs.regions['image'].nunique()}."
         )
-    if transfer is not None and not transfer.feature_info.equals(pairs.feature_info):
+    if transfer is not None and not transfer.feature_info.index.equals(pairs.feature_info.index):
         raise ValueError("transfer must have the same statistics as the pairs under study.")
 
 

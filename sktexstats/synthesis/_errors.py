@@ -1,29 +1,46 @@
 """Two measures of the gap between statistics: one to descend, and one to report."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
+from sktexstats._core import Column, Kind, Measure, Table
+
 _SHRINKAGE = 0.1
 _SHIFT_SHARE = 0.1
 # Gaps of more spreads than this grow only logarithmically, so that no outlier takes over.
 _KNEE = 50
-# Sets whose published units already make their columns comparable.
-_BALANCED_SETS = ("portilla_simoncelli", "herrera_esposito")
 
 
-def find_matched(target: Tensor, info: pd.DataFrame) -> Tensor:
+def find_matched(target: Tensor, table: Table) -> Tensor:
     """Return a mask of the target's values that synthesis should aim for."""
-    # These bound the pixels instead: a single pixel would decide their gradient.
-    extremes = info.index.isin(["pixel_min", "pixel_max"])
+
+    def of_kind(kind: Kind) -> Tensor:
+        return torch.tensor([column.kind == kind for column in table.columns], device=target.device)
+
+    # Bounds limit the pixels instead: a single pixel would decide their gradient.
     # A flat plane has no correlations. Their 0 is a placeholder, which nothing should imitate.
-    ratios = info["group"].str.contains("correlation|end_stop").to_numpy()
-    return ~(
-        target.new_tensor(extremes).bool() | (target.new_tensor(ratios).bool() & (target == 0))
-    )
+    return ~(of_kind("bound") | (of_kind("correlation") & (target == 0)))
+
+
+def _blocks(table: Table) -> np.ndarray:
+    """Number the sets of columns that move together: one family, on one band."""
+
+    def key(column: Column) -> tuple[Any, ...]:
+        source = column.source
+        among_bands = (
+            isinstance(source, Measure)
+            and source.across == "orientation"
+            and len(set(source.planes)) == 1
+        )
+        return column.group, column.scale, column.channels, column.orientations[: not among_bands]
+
+    numbers: dict[tuple[Any, ...], int] = {}
+    return np.array([numbers.setdefault(key(column), len(numbers)) for column in table.columns])
 
 
 class WhitenedLoss:
@@ -36,7 +53,7 @@ class WhitenedLoss:
     noisy copy of the target.
     """
 
-    def __init__(self, target: Tensor, probed: Tensor, matched: Tensor, info: pd.DataFrame) -> None:
+    def __init__(self, target: Tensor, probed: Tensor, matched: Tensor, table: Table) -> None:
         self.target = target
         deviations = (probed - probed.mean(0)).transpose(0, 1).double()
         # Where noise shifts a statistic far more than it scatters it, as it does the kurtosis of a
@@ -48,7 +65,7 @@ class WhitenedLoss:
         scales = torch.where(movable, 1 / spread, 0)
         deviations *= scales[:, None] / len(probed) ** 0.5
 
-        blocks = info.groupby(["group", "scale", "orientation"], dropna=False).ngroup().to_numpy()
+        blocks = _blocks(table)
         ridge = _SHRINKAGE * torch.eye(len(probed), dtype=torch.float64, device=target.device)
         for block in range(blocks.max() + 1):
             # Woodbury's identity inverts a block's covariance through the few probes.
@@ -77,16 +94,13 @@ def group_errors(values: np.ndarray, target: np.ndarray, groups: np.ndarray) -> 
     return errors.rename("error").rename_axis("group")
 
 
-def relative_error(
-    statistics: str, target: Tensor, matched: Tensor, info: pd.DataFrame
-) -> Callable[[Tensor], Tensor]:
+def relative_error(target: Tensor, matched: Tensor, table: Table) -> Callable[[Tensor], Tensor]:
     """Return the function that gives the one number which ``tol`` bounds."""
-    weights = np.ones(len(info))
-    if statistics in _BALANCED_SETS:
-        weights[info.index == "highpass_variance"] = 100  # As in plenoptic's loss.
-    else:
-        squares = pd.Series(target.double().square().sum(0).cpu().numpy(), info.index)
-        lengths = np.sqrt(squares.groupby(info["group"]).transform("sum").to_numpy())
+    weights = np.array([column.error_weight for column in table.columns], float)
+    if not table.balanced:
+        squares = pd.Series(target.double().square().sum(0).cpu().numpy())
+        by_group = squares.groupby(np.array([column.group for column in table.columns]))
+        lengths = np.sqrt(by_group.transform("sum").to_numpy())
         weights /= np.where(lengths > 1e-12, lengths, 1)
     scales = target.new_tensor(weights) * matched
     sizes = (target * scales).norm(dim=1, keepdim=True)

@@ -18,12 +18,14 @@ from sktexstats._utils import (
     resolve_device,
 )
 from sktexstats.images import (
+    Color,
     Images,
     Job,
     Prepared,
     Source,
     batch_by_shape,
     check_batch_size,
+    check_color,
     list_sources,
     stream,
 )
@@ -54,8 +56,8 @@ class HeegerBergenSynthesizer(BaseSynthesizer):
         Number of bands a level.
     output_shape : int or tuple of int, default=None
         A side, or (height, width), of at least 8. None keeps each input's shape.
-    color : bool, default=False
-        Whether to synthesize RGB, as three independent principal components.
+    color : bool or "bands", default=False
+        Whether to synthesize RGB, or every band, as independent principal components.
     batch_size : int or "auto", default="auto"
         Images synthesized at once.
     random_state : int, RandomState, Generator or None, default=None
@@ -87,7 +89,7 @@ class HeegerBergenSynthesizer(BaseSynthesizer):
         n_scales: int = 4,
         n_orientations: int = 4,
         output_shape: Any = None,
-        color: bool = False,
+        color: Color = False,
         batch_size: int | str = "auto",
         random_state: Seed = None,
         device: Device = "auto",
@@ -115,14 +117,14 @@ class HeegerBergenSynthesizer(BaseSynthesizer):
 
         Returns
         -------
-        ndarray of shape (n_images, h, w) or (n_images, h, w, 3)
+        ndarray of shape (n_images, h, w) or (n_images, h, w, channels)
             A list if the outputs differ in size.
         """
         self._check_parameters()
         device = resolve_device(self.device)
         synthesize = partial(self._synthesize, draw_seeds(self.random_state, 1)[0])
         job = Job(
-            partial(Source.read, color=bool(self.color)),
+            partial(Source.read, color=check_color(self.color)),
             self._prepare,
             synthesize,
             batch_pixels(device),
@@ -209,17 +211,18 @@ class _ColorSpace:
 
     def __init__(self, image: np.ndarray) -> None:
         self.components = image[None]
-        if image.ndim == 3:
-            colors = image.reshape(-1, 3).astype(np.float64)
+        self.is_grey = image.ndim == 2
+        if not self.is_grey:
+            colors = image.reshape(-1, image.shape[2]).astype(np.float64)
             self.mean, self.range = colors.mean(axis=0), (colors.min(axis=0), colors.max(axis=0))
             colors -= self.mean
             # einsum, since the round-off of BLAS depends on its number of threads.
             self.axes = np.linalg.eigh(np.einsum("pa,pb->ab", colors, colors))[1]
             components = np.einsum("pa,ac->cp", colors, self.axes, order="C")
-            self.components = components.reshape(3, *image.shape[:2])
+            self.components = components.reshape(-1, *image.shape[:2])
 
     def to_image(self, components: np.ndarray) -> np.ndarray:
-        if len(components) == 1:
+        if self.is_grey:
             return components[0]
         colors = np.einsum("chw,ac->hwa", components, self.axes) + self.mean
         return colors.clip(*self.range)

@@ -12,6 +12,7 @@ import torch
 from sklearn.exceptions import ConvergenceWarning
 from tqdm.auto import tqdm
 
+from sktexstats._tables import REGION_SEPARATOR
 from sktexstats._utils import (
     Device,
     Seed,
@@ -23,9 +24,9 @@ from sktexstats._utils import (
     resolve_device,
     run_tasks,
 )
-from sktexstats.images import Images, Source, as_source, list_sources
+from sktexstats.images import Color, Images, Source, as_source, list_sources
 from sktexstats.pyramid import check_image_size
-from sktexstats.statistics import REGION_SEPARATOR, Pooling, TextureStatistics, check_finite
+from sktexstats.statistics import Pooling, TextureStatistics, check_finite
 
 from ._base import BaseSynthesizer, gather_images, image_rng
 from ._errors import group_errors
@@ -57,7 +58,7 @@ class SynthesisResult:
 class StatisticsSynthesizer(BaseSynthesizer):
     """Synthesize images whose chosen statistics match a target's.
 
-    A grey image of white noise is optimised by L-BFGS, through the functions that
+    An image of white noise is optimised by L-BFGS, through the functions that
     `SteerableStatsTransformer` uses. Statistics that are left out play no part, in the start or
     in the steps, so the result shows what the chosen ones capture. Weights need no tuning: each
     statistic counts by how far a little noise on the target moves it.
@@ -70,8 +71,14 @@ class StatisticsSynthesizer(BaseSynthesizer):
     statistics : str, default="portilla_simoncelli"
         The set of statistics, as in `SteerableStatsTransformer`.
     include, exclude : str or collection of str, default=None
-        Columns or groups to match and to leave out, such as a Pipeline's
+        Columns, groups, orders or channels to match and to leave out, such as a Pipeline's
         ``get_feature_names_out()``. Under pooling they apply in every window.
+    color : bool or "bands", default=False
+        Whether to match RGB, or every band, as `SteerableStatsTransformer` measures them.
+    boundary : {"auto", "wrap", "zero", "reflect"}, default="auto"
+        How the target is measured; see :ref:`boundary`. With ``"reflect"``, the seam between a
+        photograph's opposite edges does not become texture. Without pooling, the output of a set
+        that wraps still tiles.
     pooling : GridPooling or GazePooling, default=None
         Match the statistics in each window. `GazePooling` also keeps the fovea's pixels, and
         gives a "mongrel".
@@ -115,6 +122,8 @@ class StatisticsSynthesizer(BaseSynthesizer):
         *,
         include: Any = None,
         exclude: Any = None,
+        color: Color = False,
+        boundary: str = "auto",
         pooling: Pooling | None = None,
         output_shape: Any = None,
         initial_image: Any = None,
@@ -131,6 +140,8 @@ class StatisticsSynthesizer(BaseSynthesizer):
         self.statistics = statistics
         self.include = include
         self.exclude = exclude
+        self.color = color
+        self.boundary = boundary
         self.pooling = pooling
         self.output_shape = output_shape
         self.initial_image = initial_image
@@ -154,7 +165,7 @@ class StatisticsSynthesizer(BaseSynthesizer):
 
         Returns
         -------
-        ndarray of shape (n_images, h, w)
+        ndarray of shape (n_images, h, w) or (n_images, h, w, channels)
             A list if the outputs differ in size.
         """
         return gather_images([result.image for result in self._synthesize_all(list_sources(X))])
@@ -173,7 +184,7 @@ class StatisticsSynthesizer(BaseSynthesizer):
         """
         return self._synthesize_all([as_source(image)])[0]
 
-    def _check_parameters(self) -> TextureStatistics:
+    def _check_parameters(self, boundary: str | None = None) -> TextureStatistics:
         """Return the module that the parameters describe, if they are valid."""
         self._check_stops()
         resolve_device(self.device)
@@ -186,6 +197,8 @@ class StatisticsSynthesizer(BaseSynthesizer):
             n_scales=self.n_scales,
             n_orientations=self.n_orientations,
             neighborhood_width=self.neighborhood_width,
+            color=self.color,
+            boundary=boundary or self.boundary,
             pooling=self.pooling,
             include=include,
             exclude=exclude,
@@ -203,25 +216,31 @@ class StatisticsSynthesizer(BaseSynthesizer):
         return max_iter, tol
 
     def _read(self, source: Source) -> tuple[np.ndarray, np.ndarray | None, tuple[int, int]]:
-        """Return the target, the starting image if any, and the output's shape."""
-        target, start, shape = source.read(), None, self._check_output_shape()
-        check_image_size(target.shape, self.n_scales, source.name)
+        """Return the target and any starting image, channels first, and the output's shape."""
+
+        def read(image: Source) -> np.ndarray:
+            pixels = np.atleast_3d(image.read(self.color))
+            check_image_size(pixels.shape[:2], self.n_scales, image.name)
+            return pixels.transpose(2, 0, 1).copy()
+
+        target, start, shape = read(source), None, self._check_output_shape()
+        size = target.shape[1], target.shape[2]
         if self.initial_image is not None:
-            start = as_source(self.initial_image, "initial_image").read()
-            check_image_size(start.shape, self.n_scales, "initial_image")
-            if shape not in (None, start.shape):
-                raise ValueError(f"initial_image has the shape {start.shape}, not {shape}.")
-            shape = start.shape
-        shape = shape or target.shape
-        if self.pooling is not None and shape != target.shape:
+            start = read(as_source(self.initial_image, "initial_image"))
+            if len(start) != len(target):
+                raise ValueError(f"initial_image has {len(start)} bands, not {len(target)}.")
+            if shape not in (None, start.shape[1:]):
+                raise ValueError(f"initial_image has the shape {start.shape[1:]}, not {shape}.")
+            shape = start.shape[1], start.shape[2]
+        shape = shape or size
+        if self.pooling is not None and shape != size:
             raise ValueError(
-                f"With pooling, output_shape must be that of {source.name}, {target.shape}; "
-                f"got {shape}."
+                f"With pooling, output_shape must be that of {source.name}, {size}; got {shape}."
             )
-        if max(target.size, shape[0] * shape[1]) > MAX_SYNTHESIS_PIXELS:
+        if max(target.size, len(target) * shape[0] * shape[1]) > MAX_SYNTHESIS_PIXELS:
             raise ValueError(
-                f"{source.name} is {target.shape} and its output {shape}; synthesis takes at most "
-                f"{MAX_SYNTHESIS_PIXELS:,} pixels in each. Crop or reduce it."
+                f"{source.name} is {size} and its output {shape}; synthesis takes at most "
+                f"{MAX_SYNTHESIS_PIXELS:,} pixels in each, over all channels. Crop or reduce it."
             )
         return target, start, shape
 
@@ -259,15 +278,20 @@ class StatisticsSynthesizer(BaseSynthesizer):
         target, initial, shape = self._read(source)
         max_iter, tol = self._check_stops()
         rng = image_rng(seed, target)
-        problem = Problem(
-            self._check_parameters(), self.statistics, target.copy(), resolve_device(self.device)
+        meter = self._check_parameters()
+        tiles = (
+            self.boundary == "reflect"
+            and self.pooling is None
+            and meter.table(len(target)).boundary == "wrap"
         )
+        output_meter = self._check_parameters("wrap") if tiles else meter
+        problem = Problem(meter, output_meter, target, resolve_device(self.device))
         check_finite(problem.values.cpu().numpy(), source.name)
         start = problem.noise(shape, rng)
         if initial is not None:
             # A flat image has no gradient to follow.
-            nudge = 0.01 * (start - problem.mean) if np.ptp(initial) == 0 else 0
-            start = start.new_tensor(initial.copy()) + nudge
+            nudge = 0.01 * (start - problem.mean) if not np.ptp(initial, axis=(1, 2)).any() else 0
+            start = start.new_tensor(initial) + nudge
 
         errors = []
         steps = islice(problem.descend(start, rng), max_iter + 1)
@@ -283,10 +307,10 @@ class StatisticsSynthesizer(BaseSynthesizer):
         by_group = group_errors(
             step.values.cpu().numpy(),
             problem.values.cpu().numpy(),
-            problem.info["group"].to_numpy(),
+            np.array([column.group for column in problem.table.columns]),
         )
         return SynthesisResult(
-            image=step.image.cpu().numpy(),
+            image=(step.image.movedim(0, -1) if self.color else step.image[0]).cpu().numpy().copy(),
             error=errors[-1],
             converged=errors[-1] <= tol,
             n_iter=len(errors) - 1,

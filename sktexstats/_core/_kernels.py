@@ -4,20 +4,21 @@ Autograd's own rules for these make three times as many passes over the planes.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.linalg import vector_norm
 
-from sktexstats._utils import lazy, shape_cache
+from sktexstats._utils import Shape, lazy, plain_torch, shape_cache
 from sktexstats.pyramid import mirror_counts
 
 # Norms and matrix products add in one running float32 sum, which drifts on longer runs.
 _MAX_RUN = 2**16
 
 Rule = Callable[[Tensor], tuple[Tensor, ...]]
+Boxes = list[tuple[slice, slice]]
 
 
 class _WithRule(torch.autograd.Function):
@@ -31,37 +32,37 @@ class _WithRule(torch.autograd.Function):
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         _ = ctx.saved_tensors  # Fails if an input has been changed in place.
-        return None, None, *ctx.rule(gradient)
+        if not torch.is_autocast_enabled("cuda" if gradient.is_cuda else "cpu"):
+            return None, None, *ctx.rule(gradient)
+        with plain_torch():
+            return None, None, *ctx.rule(gradient)
 
 
 def _with_rule(value: Tensor, inputs: tuple[Tensor, ...], rule: Rule) -> Tensor:
     """Join a value, computed from detached inputs, to the graph of those inputs."""
-    return _WithRule.apply(rule, value, *inputs) if inputs[0].requires_grad else value
+    needed = any(tensor.requires_grad for tensor in inputs)
+    return _WithRule.apply(rule, value, *inputs) if needed else value
 
 
 def _bare(tensor: Tensor) -> Tensor:
     return tensor.detach() if tensor.requires_grad else tensor
 
 
-def norm(planes: Tensor) -> Tensor:
-    """Return the root of each plane's sum of squares."""
+def sum_squares(planes: Tensor) -> Tensor:
+    """Return each plane's sum of squares."""
     values = _bare(planes)
     if math.prod(values.shape[-2:]) <= _MAX_RUN:
-        length = vector_norm(values, dim=(-2, -1))
+        sums = vector_norm(values, dim=(-2, -1)).square_()
     else:
-        length = vector_norm(vector_norm(values, dim=-1), dim=-1)
-
-    def rule(gradient: Tensor) -> tuple[Tensor]:
-        return (values * (gradient / length).masked_fill_(length == 0, 0)[..., None, None],)
-
-    return _with_rule(length, (planes,), rule)
+        sums = vector_norm(values, dim=-1).square_().sum(-1)
+    return _with_rule(sums, (planes,), lambda g: (values * (2 * g)[..., None, None],))
 
 
 def sum_products(first: Tensor, second: Tensor) -> Tensor:
     """Multiply ``(..., a, h, w)`` by ``(..., b, h, w)`` and sum over samples: ``(..., a, b)``."""
-    left, right, shapes = (
-        _bare(first).flatten(-2),
-        _bare(second).flatten(-2),
+    left = _bare(first).flatten(-2)
+    right, shapes = (
+        left if first is second else _bare(second).flatten(-2),
         (first.shape, second.shape),
     )
     if left.shape[-1] <= _MAX_RUN:
@@ -78,12 +79,15 @@ def sum_products(first: Tensor, second: Tensor) -> Tensor:
     )
 
 
-def sum_lagged_products(planes: Tensor, reach: int) -> Tensor:
-    """Sum each plane times its circular shifts, for ``dy`` in 0…reach and ``dx`` in ±reach."""
-    height, width = planes.shape[-2:]
+def sum_lagged_products(planes: Tensor, reach: int, period: Shape) -> Tensor:
+    """Sum each plane times its shifts, for ``dy`` in 0…reach and ``dx`` in ±reach.
+
+    The planes are padded with zeros to ``period``, and then wrap.
+    """
+    (height, width), shape = period, planes.shape[-2:]
     rows = _row_waves(height, reach, planes.dtype, planes.device)
     columns = _column_waves(width, reach, planes.dtype, planes.device)
-    spectrum = torch.view_as_real(torch.fft.rfft2(_bare(planes))).flatten(-2)
+    spectrum = torch.view_as_real(torch.fft.rfft2(_bare(planes), s=period)).flatten(-2)
     # So few lags are wanted that two small products beat the inverse FFT.
     squares = spectrum.square() if planes.requires_grad else spectrum.square_()
     by_row_lag = (rows @ squares).unflatten(-2, (reach + 1, 2)).flatten(-2)
@@ -92,7 +96,7 @@ def sum_lagged_products(planes: Tensor, reach: int) -> Tensor:
     def rule(gradient: Tensor) -> tuple[Tensor]:
         gains = rows.T @ (gradient @ columns[1].T).unflatten(-1, (2, -1)).flatten(-3, -2)
         filtered = torch.view_as_complex(gains.mul_(spectrum).unflatten(-1, (-1, 2)))
-        return (torch.fft.irfft2(filtered, s=(height, width), norm="forward"),)
+        return (torch.fft.irfft2(filtered, s=period, norm="forward")[..., : shape[0], : shape[1]],)
 
     return _with_rule(sums, (planes,), rule)
 
@@ -119,7 +123,7 @@ def _column_waves(width: int, reach: int, dtype: torch.dtype, device: torch.devi
     return torch.stack([counts * waves, 2 * waves]).to(device, dtype)
 
 
-def smallest_energy(dtype: torch.dtype) -> float:
+def _smallest_energy(dtype: torch.dtype) -> float:
     """Return an offset too small to matter, and large enough to keep the phase of a zero finite."""
     return torch.finfo(dtype).tiny ** 0.6
 
@@ -132,7 +136,7 @@ class Bands:
 
     def __init__(self, real: Tensor, imag: Tensor) -> None:
         self.real, self.imag = real, imag
-        self._tiny = real.new_full((), smallest_energy(real.dtype))
+        self._tiny = real.new_full((), _smallest_energy(real.dtype))
 
     @lazy
     def _polar(self) -> tuple[Tensor, Tensor]:
@@ -174,3 +178,33 @@ class Bands:
 
     def _derived(self, value: Tensor, rule: Rule) -> Tensor:
         return _with_rule(value, (self.real, self.imag), rule)
+
+
+def cut_patches(planes: Tensor, stacks: list[Boxes]) -> Iterable[Tensor]:
+    """Cut ``(..., h, w)`` planes into an ``(n_boxes, ..., h, w)`` tensor for each list of boxes."""
+    if planes.requires_grad:
+        return _CutPatches.apply(planes, stacks)
+    return (_cut(planes, boxes) for boxes in stacks)
+
+
+def _cut(planes: Tensor, boxes: Boxes) -> Tensor:
+    if len(boxes) == 1:
+        return planes[None, ..., *boxes[0]]
+    return torch.stack([planes[..., rows, columns] for rows, columns in boxes])
+
+
+class _CutPatches(torch.autograd.Function):
+    """Autograd's own slices would each allocate a gradient the size of the whole level."""
+
+    @staticmethod
+    def forward(ctx: Any, planes: Tensor, stacks: list[Boxes]) -> tuple[Tensor, ...]:
+        ctx.shape, ctx.stacks = planes.shape, stacks
+        return tuple(_cut(planes, boxes) for boxes in stacks)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        total = gradients[0].new_zeros(ctx.shape)
+        for boxes, patches in zip(ctx.stacks, gradients, strict=True):
+            for (rows, columns), patch in zip(boxes, patches, strict=True):
+                total[..., rows, columns].add_(patch)
+        return total, None

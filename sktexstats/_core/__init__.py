@@ -1,0 +1,27 @@
+"""The torch core: from a table of statistics and a batch of images to values. Nothing is public."""
+
+from . import _families as families
+from ._columns import Axis, Column, Derived, Kind, Measure, Table
+from ._evaluation import best_batch_size, evaluate, find_geometry
+from ._layout import Geometry, Layout, whole_layout
+from ._pixels import OPPONENT_CHANNELS, fill_gaps
+from ._regions import Region
+
+__all__ = [
+    "OPPONENT_CHANNELS",
+    "Axis",
+    "Column",
+    "Derived",
+    "Geometry",
+    "Kind",
+    "Layout",
+    "Measure",
+    "Region",
+    "Table",
+    "best_batch_size",
+    "evaluate",
+    "families",
+    "fill_gaps",
+    "find_geometry",
+    "whole_layout",
+]

@@ -1,0 +1,106 @@
+"""Evaluating a table on a batch of images."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from sktexstats._utils import Shape, batch_pixels, shape_cache
+from sktexstats.pyramid import Boundary, Spectrum, find_canvas, level_shape
+
+from ._columns import Table
+from ._layout import Geometry, Layout
+from ._levels import Pyramid
+from ._pixels import prepare_pixels
+from ._plan import make_plan
+from ._reducer import reduce_level
+from ._tiles import Strip
+
+# These planes of a whole, wrapping image have no mean; the second kind, if the image has none.
+_BAND_PLANES, _LOWPASS_PLANES = ("highpass", "real", "imag"), ("lowpass", "reconstructed")
+# The load for which a device's batch is sized, and the most that a lighter one may multiply it by.
+_USUAL_LOAD, _MAX_BATCH_GROWTH = 24, 3
+
+
+def find_geometry(
+    table: Table, boundary: Boundary, shape: Shape, dtype: torch.dtype, device: torch.device
+) -> Geometry:
+    reaches = make_plan(table, boundary == "wrap").reaches
+    canvas = find_canvas(shape, table.n_scales, boundary)
+    return Geometry(shape, canvas, boundary, reaches, dtype, device)
+
+
+def best_batch_size(table: Table, layout: Layout) -> int:
+    """Count the images that fit a device at once, with their channels and overlapping windows."""
+    geometry = layout.geometry
+    n_samples = math.prod(geometry.shape) * max(len(table.channels), 1) * layout.overlap
+    return max(int(_budget(table, geometry) / n_samples), 1)
+
+
+def _budget(table: Table, geometry: Geometry) -> float:
+    load = make_plan(table, geometry.boundary == "wrap").load
+    growth = min(max(_USUAL_LOAD / (load + 4), 1), _MAX_BATCH_GROWTH)
+    return growth * batch_pixels(geometry.device)
+
+
+def evaluate(table: Table, images: Tensor, layout: Layout) -> Tensor:
+    """Measure ``(n, channels, h, w)`` images, as ``(n, n_regions, n_columns)``."""
+    geometry = layout.geometry
+    wraps = geometry.boundary == "wrap"
+    plan, pixels = make_plan(table, wraps), prepare_pixels(images, table.opponent)
+    spectrum = None
+    if any(step.sources for step in plan.steps):
+        spectrum = Spectrum(
+            pixels.values,
+            geometry.canvas,
+            table.n_orientations,
+            table.convention,
+            reflect=geometry.boundary == "reflect",
+            remove_mean=table.mean_free,
+        )
+    pyramid = Pyramid(pixels.values, spectrum)
+    mean_free = _BAND_PLANES + _LOWPASS_PLANES * table.mean_free
+    n_planes, budget = images.shape[0] * images.shape[1], int(_budget(table, geometry))
+
+    results = []
+    for step in plan.steps:
+        if images.requires_grad:  # The graph holds every plane, so strips would save nothing.
+            strips = [Strip(0, level_shape(geometry.shape, step.level)[0])]
+        else:
+            strips = layout.strips(step.level, budget // n_planes)
+        known = mean_free if wraps and not layout.in_regions else ()
+        totals = reduce_level(step, pyramid, layout, strips, known)
+        results += step.finish(totals, pixels.floor, wraps=wraps, in_regions=layout.in_regions)
+
+    indices = _indices(table, wraps, images.device)
+    values = torch.cat(results, dim=-1).index_select(-1, indices.positions)
+    values = values * torch.exp2(pixels.exponents @ indices.degrees)
+    if plan.derivations:
+        derived = (
+            f(values[..., i]) for (f, _), i in zip(plan.derivations, indices.inputs, strict=True)
+        )
+        values = torch.cat([values, *derived], dim=-1).index_select(-1, indices.order)
+    return (values * indices.gains).to(images.dtype).transpose(0, 1)
+
+
+class _Indices(NamedTuple):
+    """A plan's arrays, on a device."""
+
+    positions: Tensor
+    degrees: Tensor
+    order: Tensor
+    gains: Tensor
+    inputs: list[Tensor]
+
+    @property
+    def nbytes(self) -> int:
+        return sum(tensor.nbytes for tensor in (*self[:4], *self.inputs))
+
+
+@shape_cache
+def _indices(table: Table, wraps: bool, device: torch.device) -> _Indices:
+    plan = make_plan(table, wraps)
+    arrays = plan.positions, plan.degrees, plan.order, plan.gains, *(i for _, i in plan.derivations)
+    positions, degrees, order, gains, *inputs = (torch.tensor(a, device=device) for a in arrays)
+    return _Indices(positions, degrees, order, gains, inputs)

@@ -1,0 +1,96 @@
+"""One function a statistic family.
+
+Each takes `Planes`, and returns ``(..., channels, orientations)`` or that with an axis of values
+after it. A table asks for centred planes where it wants a variance instead of a mean square, or
+Pearson's correlation instead of a cosine.
+"""
+
+import math
+
+import torch
+from torch import Tensor
+
+from sktexstats._utils import Shape
+
+from ._columns import Axis
+from ._planes import Planes
+from ._samples import align
+
+
+def mean(planes: Planes) -> Tensor:
+    return planes.mean
+
+
+def mean_absolute(planes: Planes) -> Tensor:
+    return planes.average(torch.abs)
+
+
+def mean_square(planes: Planes) -> Tensor:
+    return planes.mean_square
+
+
+def raw_moments(planes: Planes) -> Tensor:
+    """Return the third and fourth moments."""
+    return planes.higher_moments
+
+
+def standardized_moments(planes: Planes, unbiased: bool = False) -> Tensor:
+    """Return the variance, skew and kurtosis. A flat plane has a Gaussian's skew and kurtosis."""
+    variance, scale = planes.mean_square, planes.inverse_rms
+    if unbiased:  # Bessel's correction, for weights
+        share = 1 - planes.squared_weights
+        variance, scale = variance / share, scale * share.sqrt()
+    third, fourth = (planes.higher_moments * scale.pow(3)[..., None]).unbind(-1)
+    return torch.stack([variance, third, (fourth * scale).masked_fill(planes.flat, 3)], dim=-1)
+
+
+def extremes(planes: Planes) -> Tensor:
+    """Return the least and greatest values that have any weight."""
+    return planes.extremes
+
+
+def products(first: Planes, second: Planes, across: Axis) -> Tensor:
+    return first.products(second, across)
+
+
+def correlations(first: Planes, second: Planes, across: Axis) -> Tensor:
+    scale = first.inverse_rms[..., None] * align(second.inverse_rms, across)
+    return first.products(second, across) * scale
+
+
+def stripe_shift(distance: int, orientation: int, n_orientations: int) -> Shape:
+    """Return the rows and columns of a step along a band's stripes."""
+    angle = orientation * math.pi / n_orientations
+    return round(distance * math.cos(angle)), round(distance * math.sin(angle))
+
+
+def end_stop(planes: Planes, distance: int, n_orientations: int) -> Tensor:
+    """Return the mean squared change of each band over ``distance`` samples along its stripes."""
+    return planes.changes([stripe_shift(distance, k, n_orientations) for k in planes.orientations])
+
+
+def normalized_end_stop(planes: Planes, distance: int, n_orientations: int) -> Tensor:
+    changes = end_stop(planes, distance, n_orientations) * planes.inverse_rms.square() / 2
+    shifts = [stripe_shift(distance, k, n_orientations) for k in planes.orientations]
+    places = [lag_position(shift, distance) for shift in shifts]
+    scale = planes.overlap_scale(distance)
+    return changes if scale is None else changes * scale[..., 0, places]
+
+
+def lag_position(lag: Shape, reach: int) -> int:
+    """Return where a lag, or its opposite, lies among the values of `autocorrelation`."""
+    row, column = lag if lag[0] >= 0 else (-lag[0], -lag[1])
+    return row * (2 * reach + 1) + column + reach
+
+
+def autocorrelation(planes: Planes, reach: int) -> Tensor:
+    """Return autocorrelations, for ``dy`` in 0…reach and, within that, ``dx`` in ±reach."""
+    values = planes.lagged_products(reach) * planes.inverse_rms.square()[..., None]
+    scale = planes.overlap_scale(reach)
+    return values if scale is None else values * scale
+
+
+def root(variances: Tensor) -> Tensor:
+    """Derive a standard deviation, with a finite gradient at 0."""
+    is_zero = variances[..., 0] == 0
+    return variances[..., 0].masked_fill(is_zero, 1).sqrt().masked_fill(is_zero, 0)

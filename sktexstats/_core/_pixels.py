@@ -1,0 +1,76 @@
+"""From images to the planes that are filtered: gaps filled, channels mixed, and scaled to one."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import avg_pool2d, interpolate
+
+from sktexstats._utils import map_rows
+
+from ._kernels import sum_squares
+from ._planes import ROUND_OFF
+
+OPPONENT_CHANNELS = {
+    "achromatic": (0.2889, 0.65135, 0.0592),
+    "red_green": (-0.7376, 0.5844, 0.152),
+    "blue_yellow": (0.2648, 0.52255, -0.7852),
+}
+# The floor of a black image, which has no scale of its own. Its fourth power is still a float32.
+_LEAST_FLOOR = 1e-9
+
+
+class Pixels(NamedTuple):
+    """``(images, channels, h, w)`` values of about one, so that no product under- or overflows."""
+
+    values: Tensor
+    exponents: Tensor
+    """The power of two that was taken out of each image and channel, which loses no bit."""
+    floor: Tensor
+    """The size of round-off, as ``(images, channels, 1)``."""
+
+
+def prepare_pixels(images: Tensor, opponent: bool) -> Pixels:
+    plain = images.detach()
+    peaks = torch.maximum(plain.amax((-2, -1)), -plain.amin((-2, -1)))
+    if opponent:
+        peaks = peaks.amax(1, keepdim=True).expand_as(peaks)
+    limit = 120 if images.dtype == torch.float32 else 1000
+    exponents = torch.frexp(peaks).exponent.clamp(-limit, limit).double()
+    scales = torch.exp2(-exponents).to(images.dtype)[..., None, None]
+
+    def convert(rows: Tensor) -> Tensor:
+        scaled = rows.contiguous() * scales
+        return _mix_opponent(scaled) if opponent else scaled
+
+    values = map_rows(convert, images)
+    energies = sum_squares(values.detach())
+    if opponent:  # A difference of colours has the round-off of the colours.
+        energies = energies.amax(1, keepdim=True).expand_as(energies)
+    floor = energies.sqrt() * (ROUND_OFF / math.sqrt(math.prod(images.shape[-2:]))) + _LEAST_FLOOR
+    return Pixels(values, exponents, floor[..., None])
+
+
+def _mix_opponent(rgb: Tensor) -> Tensor:
+    # Around green, so that the small chroma of a grey pixel is not lost to cancellation.
+    red, green, blue = rgb.split(1, dim=1)
+    mix = rgb.new_tensor([(r, r + g + b, b) for r, g, b in OPPONENT_CHANNELS.values()])
+    of_red, of_grey, of_blue = mix.T[..., None, None]
+    return (green * of_grey).addcmul_(red - green, of_red).addcmul_(blue - green, of_blue)
+
+
+def fill_gaps(images: Tensor, missing: Tensor) -> Tensor:
+    """Fill the ``(h, w)`` missing pixels of ``(n, channels, h, w)`` images smoothly."""
+    known = (~missing).to(images.dtype)[None, None]
+    return _pull_and_push(images.masked_fill(missing, 0), known)
+
+
+def _pull_and_push(weighted: Tensor, known: Tensor) -> Tensor:
+    """Make up each sample's unknown share from a filled copy at half the size."""
+    if max(known.shape[-2:]) == 1:
+        return weighted / known
+    cell = [min(side, 2) for side in known.shape[-2:]]
+    coarse = _pull_and_push(*(avg_pool2d(x, cell, ceil_mode=True) for x in (weighted, known)))
+    smooth = interpolate(coarse, known.shape[-2:], mode="bilinear")
+    return torch.addcmul(weighted, smooth, 1 - known)

@@ -1,0 +1,155 @@
+"""The one reducer: from a level's tiles to each region's weighted means.
+
+Whole images, masks and windows differ only in the tiles that their layout gives it.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from . import _samples as sums
+from ._kernels import cut_patches
+from ._layout import Layout
+from ._levels import Pyramid, Stacks
+from ._plan import Step
+from ._samples import Plane, Samples, Sum
+from ._tiles import Strip, Tile
+
+Totals = dict[Sum, Tensor]
+Center = Callable[[Plane, Samples], Tensor | None]
+"""Gives what to subtract from a plane's raw samples to centre them."""
+
+
+def reduce_level(
+    step: Step, pyramid: Pyramid, layout: Layout, strips: list[Strip], mean_free: Collection[str]
+) -> Totals:
+    """Return each sum as ``(regions, images, channels, orientations, ...)``.
+
+    The planes named in ``mean_free`` are known to need no centring.
+    """
+
+    def parts(wanted: Sequence[Sum], center: Center) -> Iterator[tuple[Tile, list[Tensor]]]:
+        stacks = pyramid.stacks(step.level, step.sources, strips)
+        for planes, tiles in zip(stacks, layout.tiles(step.level, strips), strict=True):
+            yield from _sum_tiles(wanted, planes, tiles, center)
+
+    centered = [plane for plane in step.centered if plane.name not in mean_free]
+    means = [Sum.mean_of(plane) for plane in centered]
+    if len(strips) == 1:
+        wanted = list(dict.fromkeys([*step.sums, *means])) if layout.in_regions else step.sums
+        return _join(wanted, parts(wanted, lambda p, raw: raw.mean if p in centered else None))
+
+    accumulate = partial(_accumulate, n_regions=layout.n_regions)
+    if layout.is_uniform(step.level) and _can_recenter(step.sums, centered, layout):
+        # One pass, around the first strip's means, and then a correction.
+        pivots: dict[Plane, Tensor] = {}
+
+        def around_pivot(plane: Plane, raw: Samples) -> Tensor | None:
+            if plane in centered and plane not in pivots:
+                pivots[plane] = raw.own.mean((-2, -1))
+            return pivots.get(plane)
+
+        lower = [Sum(f, (plane,)) for plane in centered for f in (sums.mean, sums.mean_square)]
+        wanted = list(dict.fromkeys([*step.sums, *lower]))
+        found = accumulate(wanted, parts(wanted, around_pivot))
+        totals = {one: _recenter(one, found) for one in step.sums}
+    else:
+        totals = accumulate(means, parts(means, lambda *_: None)) if means else {}
+
+        def around_mean(plane: Plane, raw: Samples) -> Tensor | None:
+            if plane not in centered:
+                return None
+            mean = totals[Sum.mean_of(plane)].to(raw.values.dtype)
+            return mean if raw.tile.regions is None else mean[raw.tile.regions]
+
+        wanted = [one for one in step.sums if one not in totals]
+        totals |= accumulate(wanted, parts(wanted, around_mean))
+    return {one: total.to(layout.geometry.dtype) for one, total in totals.items()}
+
+
+def _sum_tiles(
+    wanted: Sequence[Sum], stacks: Stacks, tiles: Iterable[Tile], center: Center
+) -> Iterator[tuple[Tile, list[Tensor]]]:
+    planes = dict.fromkeys(plane for one in wanted for plane in one.planes)
+    raw_planes = {plane: Plane(*plane[:3]) for plane in planes}
+    values = {plane: stacks[plane] for plane in dict.fromkeys(raw_planes.values())}
+    # A gradient is cheaper if all of a level's tiles are cut together.
+    needs_gradient = any(stack.requires_grad for stack in values.values())
+    for group in [list(tiles)] if needs_gradient else ([tile] for tile in tiles):
+        boxes = [tile.boxes for tile in group]
+        patches = {
+            plane: iter([stack[None]] if group[0].regions is None else cut_patches(stack, boxes))
+            for plane, stack in values.items()
+        }
+        for tile in group:
+            samples = {plane: Samples(next(cut), tile) for plane, cut in patches.items()}
+            for plane in (plane for plane in planes if plane.centered):
+                raw = samples[raw_planes[plane]]
+                samples[plane] = raw.less(center(plane, raw))
+            yield (
+                tile,
+                [one.function(*map(samples.get, one.planes), *one.options) for one in wanted],
+            )
+
+
+def _join(wanted: Sequence[Sum], parts: Iterable[tuple[Tile, list[Tensor]]]) -> Totals:
+    """Put in order the sums of tiles that each hold whole regions."""
+    indices, by_tile = zip(*((tile.regions, results) for tile, results in parts), strict=True)
+    if len(by_tile) == 1 and len(by_tile[0][0]) == 1:
+        return dict(zip(wanted, by_tile[0], strict=True))
+    order = torch.cat(indices).argsort()
+    joined = (torch.cat(results).index_select(0, order) for results in zip(*by_tile, strict=True))
+    return dict(zip(wanted, joined, strict=True))
+
+
+def _accumulate(
+    wanted: Sequence[Sum], parts: Iterable[tuple[Tile, list[Tensor]]], n_regions: int
+) -> Totals:
+    """Add up, in float64, the sums of tiles that hold pieces of regions."""
+    totals: Totals = {}
+    for tile, results in parts:
+        rows = slice(None) if tile.regions is None else tile.regions
+        for one, result in zip(wanted, results, strict=True):
+            is_extreme = one.function is sums.extremes
+            if one not in totals:
+                shape, empty = (n_regions, *result.shape[1:]), -torch.inf if is_extreme else 0
+                totals[one] = result.new_full(shape, empty, dtype=torch.float64)
+            totals[one][rows] = (torch.maximum if is_extreme else torch.add)(
+                totals[one][rows], result
+            )
+    return totals
+
+
+def _can_recenter(wanted: Sequence[Sum], centered: list[Plane], layout: Layout) -> bool:
+    known = {
+        sums.mean_square,
+        sums.higher_moments,
+        sums.products,
+        sums.changes,
+        sums.squared_weights,
+    }
+    if layout.geometry.boundary == "wrap":
+        known.add(sums.lagged_products)
+    return all(one.function in known for one in wanted if set(one.planes) & set(centered))
+
+
+def _recenter(one: Sum, totals: Totals) -> Tensor:
+    """Move a uniformly weighted sum from around a pivot to around the mean."""
+    total = totals[one]
+    gaps = [totals.get(Sum(sums.mean, (plane,))) for plane in one.planes if plane.centered]
+    gap, other = (gaps[0], gaps[-1]) if gaps else (None, None)
+    if gap is None or other is None:
+        return total
+    if one.function is sums.products:
+        return total - gap[..., None] * sums.align(other, *one.options)
+    if one.function is sums.mean_square:
+        return total - gap**2
+    if one.function is sums.lagged_products:
+        return total - gap[..., None] ** 2
+    if one.function is sums.higher_moments:
+        second, (third, fourth) = totals[Sum(sums.mean_square, one.planes)], total.unbind(-1)
+        fourth = fourth - 4 * gap * third + 6 * gap**2 * second - 3 * gap**4
+        return torch.stack([third - 3 * gap * second + 2 * gap**3, fourth], dim=-1)
+    return total

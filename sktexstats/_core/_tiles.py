@@ -1,0 +1,130 @@
+"""Tiles: equal boxes of a level's samples, each weighted for one region.
+
+A region costs the area of its bounding box, so many small windows cost about as much as one image.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import torch
+from scipy.fft import next_fast_len
+from torch import Tensor
+
+from sktexstats._utils import Shape, batch_pixels
+
+from ._kernels import Boxes
+from ._regions import Region
+
+# Padding a tile by this many samples costs about as much as the calls for a further tile.
+_TILE_OVERHEAD = 50_000
+
+
+class Strip(NamedTuple):
+    """Rows of a level, and then some borrowed from the next strip, as partners at a lag."""
+
+    start: int
+    stop: int
+    n_borrowed: int = 0
+
+
+class Tile(NamedTuple):
+    regions: Tensor | None
+    """The region of each box; None for the whole image, unweighted."""
+    boxes: Boxes
+    wraps: tuple[bool, bool]
+    """Whether a lag wraps around a box, down its rows and along them."""
+    n_borrowed: int = 0
+    weights: Tensor | None = None
+    """Of shape ``(boxes, 1, 1, 1, h, w)``. A region's own weights sum to one over its tiles."""
+    roots: Tensor | None = None
+    unit: float = 1.0
+    """Every sample's weight, where there are no others."""
+
+    def own(self, values: Tensor) -> Tensor:
+        return values[..., : -self.n_borrowed, :] if self.n_borrowed else values
+
+    def scaled(self, sums: Tensor) -> Tensor:
+        return sums if self.weights is not None else sums * self.unit
+
+
+class _Piece(NamedTuple):
+    """The rows of one region that lie in a strip."""
+
+    region: int
+    rows: range
+
+
+def lay_tiles(
+    regions: Sequence[Region],
+    strip: Strip,
+    grid: Shape,
+    wraps: bool,
+    reach: int,
+    device: torch.device,
+) -> Iterator[Tile]:
+    """Yield tiles that cover the regions within a strip. Weights are made as they are needed."""
+    end = strip.stop + strip.n_borrowed
+    borrowed = range(strip.stop % grid[0], strip.stop % grid[0] + strip.n_borrowed)
+    pieces: dict[int, list[_Piece]] = {}
+    for index, region in enumerate(regions):
+        first, last = max(region.top, strip.start), min(region.bottom, strip.stop)
+        if first < last:
+            goes_on = max(region.top, borrowed.start) < min(region.bottom, borrowed.stop)
+            piece = _Piece(index, range(first, end if goes_on else last))
+            pieces.setdefault(strip.n_borrowed if goes_on else 0, []).append(piece)
+
+    wrapping = wraps and end - strip.start == grid[0] and not strip.n_borrowed, wraps
+    limits = end - strip.start, grid[1]
+    for n_borrowed, members in pieces.items():
+        shapes = [
+            (
+                _padded(len(piece.rows), reach, limits[0], wrapping[0]),
+                _padded(regions[piece.region].width, reach, limits[1], wrapping[1]),
+            )
+            for piece in members
+        ]
+        for (height, width), chosen in _group_shapes(shapes, batch_pixels(device)):
+            weights = torch.zeros((len(chosen), 1, 1, 1, height, width), dtype=regions[0].dtype)
+            boxes = []
+            for patch, piece in zip(weights.numpy(), (members[i] for i in chosen), strict=True):
+                region = regions[piece.region]
+                # A piece with borrowed rows ends with the strip, and so does its box.
+                y, x = min(piece.rows.start, end - height), min(region.left, limits[1] - width)
+                region.paint(patch[0, 0, 0], y, x, piece.rows, grid[0])
+                boxes.append(
+                    (slice(y - strip.start, y - strip.start + height), slice(x, x + width))
+                )
+            indices = torch.tensor([members[i].region for i in chosen], device=device)
+            weights = weights.to(device)
+            yield Tile(indices, boxes, wrapping, n_borrowed, weights, weights.sqrt())
+
+
+def _padded(side: int, reach: int, limit: int, wraps: bool) -> int:
+    if not wraps:
+        return side
+    # A margin of zero weight keeps circular shifts from joining the two ends of a box.
+    return min(4 * next_fast_len(math.ceil((side + reach) / 4), real=True), limit)
+
+
+def _group_shapes(shapes: list[Shape], max_area: int) -> list[tuple[Shape, list[int]]]:
+    """Put each shape, largest first, in the group that it pads least, or in a new one."""
+    groups: list[tuple[Shape, list[int]]] = []
+    used: list[int] = []
+    for index in sorted(range(len(shapes)), key=lambda index: -math.prod(shapes[index])):
+        height, width = shapes[index]
+        options = []
+        for candidate in range(max(len(groups) - 16, 0), len(groups)):
+            shape, members = groups[candidate]
+            grown = max(shape[0], height), max(shape[1], width)
+            area = math.prod(grown) * (len(members) + 1)
+            if area <= max_area and area - used[candidate] - height * width <= _TILE_OVERHEAD:
+                options.append((area - math.prod(shape) * len(members), candidate, grown))
+        if options:
+            _, best, grown = min(options)
+            groups[best] = grown, [*groups[best][1], index]
+            used[best] += height * width
+        else:
+            groups.append(((height, width), [index]))
+            used.append(height * width)
+    return groups

@@ -1,0 +1,115 @@
+"""Fourier transforms in two passes, which skip empty frequencies and discarded samples."""
+
+import math
+
+import torch
+from scipy.fft import next_fast_len
+from torch import Tensor
+
+from sktexstats._utils import Shape, map_rows, shape_cache
+
+
+def half_spectrum(
+    images: Tensor,
+    canvas: Shape,
+    n_columns: int | None = None,
+    *,
+    offset: Tensor | None = None,
+    reflect: bool = False,
+) -> Tensor:
+    """Transform ``(..., h, w)`` images, less an offset, to ``(..., fx, fy)``.
+
+    They are padded to ``canvas`` with zeros, or with their reflections.
+    """
+
+    def along_rows(block: Tensor) -> Tensor:
+        block = block if offset is None else block - offset
+        block = _reflect(block, canvas[1]) if reflect else block
+        return torch.fft.rfft(block, n=canvas[1], norm="forward")[..., :n_columns]
+
+    def along_columns(block: Tensor) -> Tensor:
+        block = _reflect(block, canvas[0]) if reflect else block
+        return torch.fft.fft(block, n=canvas[0], norm="forward")
+
+    return map_rows(along_columns, map_rows(along_rows, images).mT)
+
+
+def _reflect(lines: Tensor, period: int) -> Tensor:
+    """Pad the last axis with its end's mirror image, which fades into that of its start."""
+    ends = _mirrored_indices(lines.shape[-1], period, lines.device)
+    after, before = (lines.index_select(-1, indices) for indices in ends)
+    fade = _fade(period - lines.shape[-1], lines.dtype, lines.device)
+    return torch.cat([lines, torch.addcmul(after, before - after, fade)], dim=-1)
+
+
+@shape_cache
+def _mirrored_indices(length: int, period: int, device: torch.device) -> Tensor:
+    places = torch.arange(length, period)
+    places = torch.stack([places, places - period]) % (2 * length)
+    return torch.minimum(places, 2 * length - 1 - places).to(device)
+
+
+@shape_cache
+def _fade(length: int, dtype: torch.dtype, device: torch.device) -> Tensor:
+    # The first and last quarters are pure reflections.
+    progress = (torch.arange(length, dtype=torch.float64) + 0.5) * (2 / length) - 0.5
+    return torch.sin(math.pi / 2 * progress.clamp(0, 1)).square().to(device, dtype)
+
+
+def invert_half_spectrum(spectrum: Tensor, canvas: Shape, shape: Shape) -> Tensor:
+    """Invert `half_spectrum`, and keep the top-left ``shape`` samples."""
+    rows = invert_columns(spectrum)[..., : shape[0], :]
+    del spectrum  # Freed now, its memory is reused while still in the CPU's cache.
+    return invert_rows(rows, canvas[1], shape[1])
+
+
+def invert_columns(spectrum: Tensor) -> Tensor:
+    """The first pass: from ``(..., fx, fy)`` to ``(..., y, fx)``."""
+    return torch.fft.ifft(spectrum, norm="forward").mT
+
+
+def invert_rows(rows: Tensor, period: int, width: int) -> Tensor:
+    """The second pass, on any rows: from ``(..., y, fx)`` to the first ``width`` of ``x``."""
+    if not _product_beats_fft(rows, period):
+        return torch.fft.irfft(rows, n=period, norm="forward")[..., :width].contiguous()
+    waves = _waves(rows.shape[-1], period, width)
+    rows = rows.contiguous()
+    parts = torch.view_as_real(rows).view(1, 1, -1, waves.shape[1])
+    # A matrix product, written as a strided convolution so that oneDNN computes it: on AMD
+    # processors that is twice as fast as torch's matmul.
+    planes = torch.nn.functional.conv2d(parts.permute(0, 3, 1, 2), waves, stride=(2, 1))
+    return planes.permute(0, 2, 3, 1).reshape(*rows.shape[:-1], width)
+
+
+def _product_beats_fft(rows: Tensor, width: int) -> bool:
+    if not rows.is_cpu or rows.dtype != torch.complex64 or width < 48:
+        return False
+    has_large_factor = next_fast_len(width) != width
+    # A convolution takes long to set up, which only a larger job repays.
+    return rows.numel() >= 20_000 and rows.shape[-1] <= (640 if has_large_factor else 100)
+
+
+@shape_cache
+def _waves(n_frequencies: int, period: int, n_samples: int) -> Tensor:
+    """Return the matrix of a real inverse DFT, on interleaved real and imaginary parts."""
+    frequencies = torch.arange(n_frequencies)
+    turns = torch.outer(torch.arange(n_samples), frequencies) % period
+    circle = torch.arange(period, dtype=torch.float64) * (2 * math.pi / period)
+    waves = torch.stack([circle.cos(), -circle.sin()], dim=-1).float()[turns]
+    return (waves * mirror_counts(frequencies, period)[:, None]).view(n_samples, -1, 1, 1)
+
+
+def mirror_counts(frequencies: Tensor, period: int) -> Tensor:
+    """Count what each frequency of a half spectrum stands for: itself and, mostly, its mirror."""
+    return torch.where(2 * frequencies % period == 0, 1, 2)
+
+
+def resize_rows(spectrum: Tensor, n_rows: int) -> Tensor:
+    """Drop the highest ``fy`` of a half spectrum, or fill them in with zeros."""
+    current = spectrum.shape[-1]
+    if current == n_rows:
+        return spectrum
+    kept = min(current, n_rows)
+    zeros = spectrum.new_zeros((*spectrum.shape[:-1], n_rows - kept))
+    positive, negative = spectrum[..., : (kept + 1) // 2], spectrum[..., current - kept // 2 :]
+    return torch.cat([positive, zeros, negative], dim=-1)

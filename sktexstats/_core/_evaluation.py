@@ -1,6 +1,8 @@
 """Evaluating a table on a batch of images."""
 
 import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -13,8 +15,10 @@ from ._columns import Table
 from ._layout import Geometry, Layout
 from ._levels import Pyramid
 from ._pixels import prepare_pixels
-from ._plan import make_plan
-from ._reducer import reduce_level
+from ._plan import Call, make_plan
+from ._planes import Planes
+from ._reducer import Totals, reduce_level
+from ._samples import Plane, Sum
 from ._tiles import Strip
 
 # These planes of a whole, wrapping image have no mean; the second kind, if the image has none.
@@ -26,7 +30,7 @@ _USUAL_LOAD, _MAX_BATCH_GROWTH = 24, 3
 def find_geometry(
     table: Table, boundary: Boundary, shape: Shape, dtype: torch.dtype, device: torch.device
 ) -> Geometry:
-    reaches = make_plan(table, boundary == "wrap").reaches
+    reaches = make_plan(table, boundary == "wrap", False).reaches
     canvas = find_canvas(shape, table.n_scales, boundary)
     return Geometry(shape, canvas, boundary, reaches, dtype, device)
 
@@ -35,11 +39,11 @@ def best_batch_size(table: Table, layout: Layout) -> int:
     """Count the images that fit a device at once, with their channels and overlapping windows."""
     geometry = layout.geometry
     n_samples = math.prod(geometry.shape) * max(len(table.channels), 1) * layout.overlap
-    return max(int(_budget(table, geometry) / n_samples), 1)
+    return max(int(_budget(table, geometry) / n_samples + 0.4), 1)
 
 
 def _budget(table: Table, geometry: Geometry) -> float:
-    load = make_plan(table, geometry.boundary == "wrap").load
+    load = make_plan(table, geometry.boundary == "wrap", False).load
     growth = min(max(_USUAL_LOAD / (load + 4), 1), _MAX_BATCH_GROWTH)
     return growth * batch_pixels(geometry.device)
 
@@ -48,31 +52,33 @@ def evaluate(table: Table, images: Tensor, layout: Layout) -> Tensor:
     """Measure ``(n, channels, h, w)`` images, as ``(n, n_regions, n_columns)``."""
     geometry = layout.geometry
     wraps = geometry.boundary == "wrap"
-    plan, pixels = make_plan(table, wraps), prepare_pixels(images, table.opponent)
-    spectrum = None
-    if any(step.sources for step in plan.steps):
-        spectrum = Spectrum(
-            pixels.values,
-            geometry.canvas,
-            table.n_orientations,
-            table.convention,
-            reflect=geometry.boundary == "reflect",
-            remove_mean=table.mean_free,
-        )
+    plan, pixels = (
+        make_plan(table, wraps, layout.in_regions),
+        prepare_pixels(images, table.opponent),
+    )
+    spectrum = Spectrum(
+        pixels.values,
+        geometry.canvas,
+        table.n_orientations,
+        table.convention,
+        reflect=geometry.boundary == "reflect",
+        remove_mean=table.mean_free,
+    )
     pyramid = Pyramid(pixels.values, spectrum)
     mean_free = _BAND_PLANES + _LOWPASS_PLANES * table.mean_free
     n_planes, budget = images.shape[0] * images.shape[1], int(_budget(table, geometry))
 
-    results = []
+    totals = {}
     for step in plan.steps:
         if images.requires_grad:  # The graph holds every plane, so strips would save nothing.
             strips = [Strip(0, level_shape(geometry.shape, step.level)[0])]
         else:
             strips = layout.strips(step.level, budget // n_planes)
         known = mean_free if wraps and not layout.in_regions else ()
-        totals = reduce_level(step, pyramid, layout, strips, known)
-        results += step.finish(totals, pixels.floor, wraps=wraps, in_regions=layout.in_regions)
+        totals[step.level] = reduce_level(step, pyramid, layout, strips, known)
 
+    make_planes = partial(Planes, floor=pixels.floor, wraps=wraps, in_regions=layout.in_regions)
+    results = list(_call_families(plan.calls, totals, make_planes))
     indices = _indices(table, wraps, images.device)
     values = torch.cat(results, dim=-1).index_select(-1, indices.positions)
     values = values * torch.exp2(pixels.exponents @ indices.degrees)
@@ -82,6 +88,32 @@ def evaluate(table: Table, images: Tensor, layout: Layout) -> Tensor:
         )
         values = torch.cat([values, *derived], dim=-1).index_select(-1, indices.order)
     return (values * indices.gains).to(images.dtype).transpose(0, 1)
+
+
+def _call_families(
+    calls: Sequence[Call], totals: dict[int, Totals], make_planes: Callable[..., Planes]
+) -> Iterator[Tensor]:
+    """Yield each call's values, level by level, as ``(regions, images, n_values)``."""
+    stacked = {call.levels: _Stacked([totals[level] for level in call.levels]) for call in calls}
+    planes: dict[tuple[Plane, tuple[int, ...]], Planes] = {}
+    for family, names, options, levels in calls:
+        for name in names:
+            if (name, levels) not in planes:
+                planes[name, levels] = make_planes(name, stacked[levels])
+        values = family(*[planes[name, levels] for name in names], *options)
+        yield (values.movedim(0, 2) if len(levels) > 1 else values).flatten(2)
+
+
+class _Stacked(dict[Sum, Tensor]):
+    """The totals of several levels, on a first axis."""
+
+    def __init__(self, levels: list[Totals]) -> None:
+        self._levels = levels
+
+    def __missing__(self, one: Sum) -> Tensor:
+        totals = [level[one] for level in self._levels]
+        self[one] = torch.stack(totals) if len(totals) > 1 else totals[0]
+        return self[one]
 
 
 class _Indices(NamedTuple):
@@ -100,7 +132,7 @@ class _Indices(NamedTuple):
 
 @shape_cache
 def _indices(table: Table, wraps: bool, device: torch.device) -> _Indices:
-    plan = make_plan(table, wraps)
+    plan = make_plan(table, wraps, False)
     arrays = plan.positions, plan.degrees, plan.order, plan.gains, *(i for _, i in plan.derivations)
     positions, degrees, order, gains, *inputs = (torch.tensor(a, device=device) for a in arrays)
     return _Indices(positions, degrees, order, gains, inputs)

@@ -40,8 +40,9 @@ class _WithRule(torch.autograd.Function):
 
 def _with_rule(value: Tensor, inputs: tuple[Tensor, ...], rule: Rule) -> Tensor:
     """Join a value, computed from detached inputs, to the graph of those inputs."""
-    needed = any(tensor.requires_grad for tensor in inputs)
-    return _WithRule.apply(rule, value, *inputs) if needed else value
+    if inputs[0].requires_grad or inputs[-1].requires_grad:  # There are one or two.
+        return _WithRule.apply(rule, value, *inputs)
+    return value
 
 
 def _bare(tensor: Tensor) -> Tensor:
@@ -50,33 +51,39 @@ def _bare(tensor: Tensor) -> Tensor:
 
 def sum_squares(planes: Tensor) -> Tensor:
     """Return each plane's sum of squares."""
-    values = _bare(planes)
-    if math.prod(values.shape[-2:]) <= _MAX_RUN:
+    values, (height, width) = _bare(planes), planes.shape[-2:]
+    if height * width <= _MAX_RUN:
         sums = vector_norm(values, dim=(-2, -1)).square_()
     else:
         sums = vector_norm(values, dim=-1).square_().sum(-1)
     return _with_rule(sums, (planes,), lambda g: (values * (2 * g)[..., None, None],))
 
 
-def sum_products(first: Tensor, second: Tensor) -> Tensor:
-    """Multiply ``(..., a, h, w)`` by ``(..., b, h, w)`` and sum over samples: ``(..., a, b)``."""
-    left = _bare(first).flatten(-2)
-    right, shapes = (
-        left if first is second else _bare(second).flatten(-2),
-        (first.shape, second.shape),
-    )
-    if left.shape[-1] <= _MAX_RUN:
-        sums = left @ right.mT
+def sum_products(first: Tensor, second: Tensor, paired: bool = False) -> Tensor:
+    """Multiply ``(..., a, h, w)`` by ``(..., b, h, w)`` and sum over samples: ``(..., a, b)``.
+
+    Paired planes meet only their own partners: ``(..., a, 1)``.
+    """
+    shapes, (height, width) = (first.shape, second.shape), first.shape[-2:]
+    a, b = (1, 1) if paired else (shapes[0][-3], shapes[1][-3])
+    left = _bare(first).reshape(-1, a, height * width)
+    right = left if first is second else _bare(second).reshape(-1, b, height * width)
+    if height * width <= (_MAX_RUN if len(left) > 1 else _MAX_RUN // 2):
+        sums = torch.bmm(left, right.mT)
     else:
-        runs = zip(left.split(_MAX_RUN, -1), right.split(_MAX_RUN, -1), strict=True)
-        sums = torch.stack([a @ b.mT for a, b in runs]).sum(0)
-    if first is second:
-        return _with_rule(sums, (first,), lambda g: (((g + g.mT) @ left).view(shapes[0]),))
-    return _with_rule(
-        sums,
-        (first, second),
-        lambda g: ((g @ right).view(shapes[0]), (g.mT @ left).view(shapes[1])),
-    )
+        # Row by row, which also gives every thread a share.
+        by_row = (x.unflatten(-1, (height, width)).transpose(1, 2) for x in (left, right))
+        sums = torch.stack([torch.bmm(x, y.mT).sum(0) for x, y in zip(*by_row, strict=True)])
+
+    def rule(gradient: Tensor) -> tuple[Tensor, ...]:
+        g = gradient.reshape(-1, a, b)
+        if first is second:
+            return (torch.bmm(g + g.mT, left).view(shapes[0]),)
+        multiply = torch.mul if paired else torch.bmm
+        return multiply(g, right).view(shapes[0]), multiply(g.mT, left).view(shapes[1])
+
+    inputs = (first,) if first is second else (first, second)
+    return _with_rule(sums.view(*shapes[0][:-2], b), inputs, rule)
 
 
 def sum_lagged_products(planes: Tensor, reach: int, period: Shape) -> Tensor:

@@ -61,8 +61,10 @@ class Layout:
         """Split a level into strips of about this many samples."""
         height, width = level_shape(self.geometry.shape, level)
         reach = self.geometry.reaches[level - 1]
-        n_rows = max(n_samples // width, _MIN_STRIP_ROWS, 4 * reach)
-        if 2 * height <= 3 * n_rows:
+        if height * width <= 1.25 * n_samples:
+            return [Strip(0, height)]
+        n_rows = max(n_samples // width - 2 * reach, _MIN_STRIP_ROWS, 4 * reach)
+        if height <= n_rows:
             return [Strip(0, height)]
         edges = np.linspace(0, height, math.ceil(height / n_rows) + 1).astype(int).tolist()
         wraps = self.geometry.boundary == "wrap"
@@ -78,7 +80,7 @@ class Layout:
         geometry, grid = self.geometry, level_shape(self.geometry.shape, level)
         wraps, is_whole = geometry.boundary == "wrap", len(strips) == 1
         if self.is_uniform(level):
-            boxes, unit = [(slice(None), slice(None))], 1 / math.prod(grid)
+            boxes, unit = [(slice(None), slice(None))], _unit(grid, geometry.dtype)
             wrapping = wraps and is_whole, wraps
             return [[Tile(None, boxes, wrapping, one.n_borrowed, unit=unit)] for one in strips]
         if is_whole and level in self._kept:
@@ -90,6 +92,12 @@ class Layout:
                 self._kept[level] = list(tiles[0])
             return [self._kept[level]]
         return tiles
+
+
+@shape_cache
+def _unit(grid: Shape, dtype: torch.dtype) -> torch.Tensor:
+    # torch takes longer to wrap a Python number than to multiply a few values by it.
+    return torch.tensor(1 / math.prod(grid), dtype=dtype)
 
 
 @shape_cache

@@ -1,10 +1,10 @@
 """The named planes of a pyramid level: all at once, or strip by strip."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
-import torch
 from torch import Tensor
 
 from sktexstats._utils import large_empty
@@ -17,16 +17,17 @@ from ._tiles import Strip
 # Each name's source, and the parts of it that it needs. A *parent* is the next level's band on
 # this level's grid, and the *doubled* planes are the parents', with twice their phase.
 # "reconstructed" is what the pyramid rebuilds from this level and the coarser ones.
+# They are drawn in this order, which has the lowest peak of memory.
 SOURCES = {
-    "highpass": ("highpass", (0,)),
-    "lowpass": ("lowpass", (0,)),
-    "reconstructed": ("reconstructed", (0,)),
-    "real": ("bands", (0,)),
-    "imag": ("bands", (1,)),
-    "magnitude": ("bands", (0, 1)),
     "parent_magnitude": ("parents", (0, 1)),
     "doubled_real": ("parents", (0, 1)),
     "doubled_imag": ("parents", (0, 1)),
+    "real": ("bands", (0,)),
+    "imag": ("bands", (1,)),
+    "magnitude": ("bands", (0, 1)),
+    "highpass": ("highpass", (0,)),
+    "lowpass": ("lowpass", (0,)),
+    "reconstructed": ("reconstructed", (0,)),
 }
 _OF_BANDS = {
     "magnitude": Bands.magnitude,
@@ -56,119 +57,116 @@ class Source(NamedTuple):
         band_level = level + (name == "parents")
         return cls(Filter("bands", band_level, level, 1, orientations, parts), channels)
 
+    def covers(self, other: "Source") -> bool:
+        has_channels = set(other.channels) <= set(self.channels)
+        return has_channels and set(other.filter.orientations) <= set(self.filter.orientations)
+
+    def derive(self, parts: Sequence[Tensor], planes: Sequence[Plane]) -> dict[Plane, Tensor]:
+        bands = Bands(*parts) if len(parts) == 2 else None
+        made = {"real": parts[0], "imag": parts[1]} if bands else {}
+        stacks = {}
+        for plane in planes:
+            if plane.name not in made:
+                made[plane.name] = _OF_BANDS[plane.name](bands) if bands else parts[0]
+            stacks[plane] = self.narrow(made[plane.name], plane.channels, plane.orientations)
+        return stacks
+
     def narrow(self, stack: Tensor, channels: Sequence[int], orientations: Sequence[int]) -> Tensor:
+        if channels == self.channels and orientations == self.filter.orientations:
+            return stack
         stack = take(stack, 1, [self.channels.index(c) for c in channels])
         return take(stack, 2, [self.filter.orientations.index(k) for k in orientations])
 
 
-class Stacks:
-    """Some rows of a level. Planes are ``(images, channels, orientations, rows, w)``."""
-
-    def __init__(
-        self,
-        sources: Mapping[str, Source],
-        filtered: Mapping[str, Sequence[Tensor]],
-        pixels: Tensor,
-        shape: tuple[int, int],
-    ) -> None:
-        self.filtered = filtered
-        self._sources = sources
-        self._pixels = pixels
-        self._shape = shape
-        self._bands: dict[str, Bands] = {}
-        self._made: dict[str, Tensor] = {}
-
-    def __getitem__(self, plane: Plane) -> Tensor:
-        if plane.name == "pixels":
-            return take(self._pixels, 1, plane.channels)[:, :, None]
-        if plane.name == "ones":
-            return self._pixels.new_ones((1, 1, 1, *self._shape))
-        name, parts = SOURCES[plane.name]
-        source, filtered = self._sources[name], self.filtered[name]
-        if plane.name not in _OF_BANDS:
-            self._made[plane.name] = filtered[source.filter.parts.index(parts[0])]
-        elif plane.name not in self._made:
-            if name not in self._bands:
-                self._bands[name] = Bands(*filtered)
-            self._made[plane.name] = _OF_BANDS[plane.name](self._bands[name])
-        return source.narrow(self._made[plane.name], plane.channels, plane.orientations)
-
-
 class Pyramid:
-    """Draws the levels of one batch, finest first."""
+    """Draws the levels of one batch, finest first, and holds no plane longer than it must."""
 
-    def __init__(self, pixels: Tensor, spectrum: Spectrum | None) -> None:
+    def __init__(self, pixels: Tensor, spectrum: Spectrum) -> None:
         self._pixels = pixels
         self._spectrum = spectrum
-        self._parents: tuple[Source, Sequence[Tensor]] | None = None
+        self._inherited: dict[int, tuple[Source, list[Tensor]]] = {}
         self._buffer: Tensor | None = None
         self._swept: tuple[tuple[int, int], dict[str, Tensor]] | None = None
 
     def stacks(
-        self, level: int, sources: Mapping[str, Source], strips: list[Strip]
-    ) -> Iterator[Stacks]:
-        grid = level_shape((self._pixels.shape[-2], self._pixels.shape[-1]), level)
-        if len(strips) == 1:
-            yield Stacks(sources, self._whole(sources), self._pixels, grid)
-            return
-        for sweep in self._sweeps(sources, strips):
-            first, last = sweep[0].start, sweep[-1].stop + sweep[-1].n_borrowed
-            rows = self._half_transformed(level, sources, first, last)
+        self,
+        level: int,
+        sources: Mapping[str, Source],
+        planes: Sequence[Plane],
+        strips: list[Strip],
+    ) -> Iterator[dict[Plane, Tensor]]:
+        """Yield each strip's planes, as ``(images, channels, orientations, rows, w)``."""
+        known, parts = self._inherited.get(level, (None, []))
+        self._inherited = {level: (known, parts)} if known else {}
+        ready = {}
+        if known and "bands" in sources and known.covers(bands := sources["bands"]):
+            narrowed = bands.channels, bands.filter.orientations
+            ready["bands"] = [known.narrow(parts[i], *narrowed) for i in bands.filter.parts]
+        is_whole = len(strips) == 1
+        if is_whole:
+            self._buffer = self._swept = None
+        filtered = {name: source for name, source in sources.items() if name not in ready}
+
+        def draw(rows: dict[str, Tensor], first: int, strip: Strip, name: str) -> Sequence[Tensor]:
+            source = sources[name]
+            if name in ready:
+                return [strip.cut(part) for part in ready[name]]
+            if is_whole:
+                drawn = self._spectrum.planes(*source)
+            else:
+                part = slice(strip.start - first, strip.end - first)
+                drawn = [self._spectrum.finish(x[..., part, :], source.filter) for x in rows[name]]
+            if name == "parents":
+                self._bequeath(source, drawn, None if is_whole else strip)
+            return drawn
+
+        for sweep in [strips] if is_whole else self._sweeps(filtered, strips):
+            first, last = sweep[0].start, sweep[-1].end
+            rows = {} if is_whole else self._half_transformed(level, filtered, first, last)
             for strip in sweep:
-                stop = strip.stop + strip.n_borrowed
-                part = slice(strip.start - first, stop - first)
-                filtered = {
-                    name: [self._finish(one[..., part, :], sources[name]) for one in rows[name]]
-                    for name in sources
-                }
-                pixels = self._pixels[..., strip.start : stop, :]
-                if level == 1 and stop > grid[0]:
-                    pixels = torch.cat([pixels, self._pixels[..., : stop - grid[0], :]], dim=-2)
-                yield Stacks(sources, filtered, pixels, (stop - strip.start, grid[1]))
+                yield self._derive(level, sources, planes, strip, partial(draw, rows, first, strip))
 
-    def _finish(self, rows: Tensor, source: Source) -> Tensor:
-        assert self._spectrum is not None
-        return self._spectrum.finish(rows, source.filter)
+    def _derive(
+        self,
+        level: int,
+        sources: Mapping[str, Source],
+        planes: Sequence[Plane],
+        strip: Strip,
+        draw: Callable[[str], Sequence[Tensor]],
+    ) -> dict[Plane, Tensor]:
+        stacks = {}
+        for name, source in sources.items():
+            if wanted := [p for p in planes if p.name in SOURCES and SOURCES[p.name][0] == name]:
+                stacks |= source.derive(draw(name), wanted)
+        for plane in planes:
+            if plane.name == "pixels":
+                stacks[plane] = strip.cut(take(self._pixels, 1, plane.channels).unsqueeze(2))
+            elif plane.name == "ones":
+                width = level_shape(self._spectrum.shape, level)[1]
+                stacks[plane] = self._pixels.new_ones((1, 1, 1, strip.end - strip.start, width))
+        return stacks
 
-    def _whole(self, sources: Mapping[str, Source]) -> dict[str, Sequence[Tensor]]:
-        self._buffer = self._swept = None
-        inherited = self._inherited(sources["bands"]) if "bands" in sources else None
-        self._parents = None
-        filtered = {
-            name: inherited if name == "bands" and inherited else self._draw(source)
-            for name, source in sources.items()
-        }
-        if "parents" in sources:
-            self._parents = sources["parents"], filtered["parents"]
-        return filtered
-
-    def _draw(self, source: Source) -> Sequence[Tensor]:
-        assert self._spectrum is not None
-        return self._spectrum.planes(*source)
-
-    def _inherited(self, wanted: Source) -> list[Tensor] | None:
-        """On an even grid, a level's bands are every second sample of the last level's parents."""
-        if self._parents is None or self._spectrum is None:
-            return None
-        source, parts = self._parents
-        height, width = level_shape(self._spectrum.filters.shape, source.filter.grid)
-        channels, orientations = wanted.channels, wanted.filter.orientations
-        if (
-            source.filter.level != wanted.filter.level
-            or height % 2
-            or width % 2
-            or not set(channels) <= set(source.channels)
-            or not set(orientations) <= set(source.filter.orientations)
-        ):
-            return None
-        return [
-            source.narrow(parts[part][..., ::2, ::2], channels, orientations).contiguous()
-            for part in wanted.filter.parts
-        ]
+    def _bequeath(self, source: Source, parents: Sequence[Tensor], strip: Strip | None) -> None:
+        """On an even grid, the next level's bands are every second sample of the parents."""
+        level, spectrum = source.filter.level, self._spectrum
+        if any(side % 2 for side in level_shape(spectrum.filters.shape, level - 1)):
+            return
+        if strip is None:
+            self._inherited[level] = source, [x[..., ::2, ::2].contiguous() for x in parents]
+            return
+        shape = 2, *parents[0].shape[:3], *level_shape(spectrum.shape, level)
+        if 4 * math.prod(shape) * parents[0].element_size() > _MAX_SWEEP_BYTES:
+            return
+        if level not in self._inherited:
+            self._inherited[level] = source, list(large_empty(shape, parents[0]))
+        first, last = (strip.start + 1) // 2, (strip.stop + 1) // 2
+        for kept, part in zip(self._inherited[level][1], parents, strict=True):
+            kept[..., first:last, :] = part[
+                ..., strip.start % 2 : strip.stop - strip.start : 2, ::2
+            ]
 
     def _shapes(self, sources: Mapping[str, Source], n_rows: int) -> list[tuple[int, ...]]:
-        spectrum = self._spectrum
-        return [spectrum.rows_shape(*one, n_rows) for one in sources.values()] if spectrum else []
+        return [self._spectrum.rows_shape(*source, n_rows) for source in sources.values()]
 
     def _sweeps(self, sources: Mapping[str, Source], strips: list[Strip]) -> list[list[Strip]]:
         n_values = sum(map(math.prod, self._shapes(sources, strips[-1].stop)))
@@ -180,7 +178,7 @@ class Pyramid:
         self, level: int, sources: Mapping[str, Source], first: int, last: int
     ) -> dict[str, Tensor]:
         """Return rows whose columns are inverted, in a buffer that every sweep and level reuses."""
-        if self._spectrum is None or not sources:
+        if not sources:
             return {}
         if self._swept is not None and self._swept[0] == (level, first):
             return self._swept[1]

@@ -32,24 +32,25 @@ class Pixels(NamedTuple):
 
 
 def prepare_pixels(images: Tensor, opponent: bool) -> Pixels:
-    plain = images.detach()
-    peaks = torch.maximum(plain.amax((-2, -1)), -plain.amin((-2, -1)))
-    if opponent:
-        peaks = peaks.amax(1, keepdim=True).expand_as(peaks)
+    # Any power of two near the largest value will do, so the opponent channels share one.
+    plain, axes = images.detach(), (-3, -2, -1) if opponent else (-2, -1)
+    peaks = torch.maximum(plain.amax(axes, keepdim=True), plain.amin(axes, keepdim=True).neg_())
     limit = 120 if images.dtype == torch.float32 else 1000
-    exponents = torch.frexp(peaks).exponent.clamp(-limit, limit).double()
-    scales = torch.exp2(-exponents).to(images.dtype)[..., None, None]
+    exponents = peaks.log2_().ceil_().clamp_(-limit, limit)
+    scales = exponents.neg().exp2_()
 
     def convert(rows: Tensor) -> Tensor:
         scaled = rows.contiguous() * scales
         return _mix_opponent(scaled) if opponent else scaled
 
     values = map_rows(convert, images)
-    energies = sum_squares(values.detach())
+    energies = sum_squares(values.detach().unsqueeze(2))
     if opponent:  # A difference of colours has the round-off of the colours.
         energies = energies.amax(1, keepdim=True).expand_as(energies)
-    floor = energies.sqrt() * (ROUND_OFF / math.sqrt(math.prod(images.shape[-2:]))) + _LEAST_FLOOR
-    return Pixels(values, exponents, floor[..., None])
+    floor = energies.sqrt().mul_(ROUND_OFF / math.sqrt(math.prod(images.shape[-2:])))
+    return Pixels(
+        values, exponents.flatten(1).double().expand(images.shape[:2]), floor.add_(_LEAST_FLOOR)
+    )
 
 
 def _mix_opponent(rgb: Tensor) -> Tensor:

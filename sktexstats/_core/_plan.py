@@ -1,8 +1,8 @@
 """The plan: which bands to filter, which sums to take, and where each column's value lies."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -18,42 +18,31 @@ from ._tiles import Tile
 
 
 class Call(NamedTuple):
-    """A measure, on just the bands and channels that its columns need."""
+    """A family on just the bands and channels that its columns need, at one or more levels."""
 
-    measure: Measure
+    family: Callable[..., Tensor]
     planes: tuple[Plane, ...]
+    options: tuple[Any, ...]
+    levels: tuple[int, ...] = ()
 
 
 class Step(NamedTuple):
-    """The work at one level."""
+    """The work on the samples of one level."""
 
     level: int
     sources: dict[str, Source]
     sums: tuple[Sum, ...]
     centered: tuple[Plane, ...]
-    calls: tuple[Call, ...]
-
-    def finish(
-        self, totals: Mapping[Sum, Tensor], floor: Tensor, *, wraps: bool, in_regions: bool
-    ) -> list[Tensor]:
-        """Call the families. Each result is ``(regions, images, n_values)``."""
-        planes = {
-            plane: Planes(plane, totals, floor, wraps=wraps, in_regions=in_regions)
-            for plane in {plane for call in self.calls for plane in call.planes}
-        }
-        results = []
-        for measure, stacks in self.calls:
-            options = (measure.across, *measure.options) if len(stacks) == 2 else measure.options
-            results.append(measure.family(*map(planes.get, stacks), *options).flatten(2))
-        return results
+    raw_planes: tuple[Plane, ...]
 
 
 class Plan(NamedTuple):
     steps: tuple[Step, ...]
+    calls: tuple[Call, ...]
     reaches: tuple[int, ...]
     """Each level's longest lag."""
     positions: np.ndarray
-    """Where each measured column lies in the steps' results, end to end."""
+    """Where each measured column lies in the calls' results, end to end."""
     degrees: np.ndarray
     """The power of each channel's unit in each measured column."""
     derivations: list[tuple[Callable[[Tensor], Tensor], np.ndarray]]
@@ -67,23 +56,28 @@ class Plan(NamedTuple):
 
 @lru_cache(maxsize=64)
 @plain_torch()
-def make_plan(table: Table, wraps: bool) -> Plan:
+def make_plan(table: Table, wraps: bool, in_regions: bool) -> Plan:
     measured = list(dict.fromkeys(one for column in table.columns for one in _inputs(column)))
     by_measure: dict[Measure, list[Column]] = {}
     for column in measured:
         assert isinstance(column.source, Measure)
         by_measure.setdefault(column.source, []).append(column)
-    n_channels, levels = max(len(table.channels), 1), range(1, table.n_scales + 2)
+    # Levels that differ in nothing else share a call, which saves many small operations.
+    alike: dict[Call, list[Measure]] = {}
+    for measure, columns in by_measure.items():
+        alike.setdefault(_narrow(measure, columns), []).append(measure)
 
-    steps, start = [], 0
+    n_channels, levels = max(len(table.channels), 1), range(1, table.n_scales + 2)
+    sums: dict[int, list[Sum]] = {level: [] for level in levels}
     places: dict[Column, int] = {}
-    for level in sorted({measure.level for measure in by_measure}):
-        calls = tuple(_narrow(m, columns) for m, columns in by_measure.items() if m.level == level)
-        step, widths = _rehearse(level, calls, n_channels, wraps)
-        steps.append(step)
-        for call, width in zip(calls, widths, strict=True):
-            places |= {c: start + _place(c, call, width) for c in by_measure[call.measure]}
+    start = 0
+    for call, measures in alike.items():
+        asked, width = _rehearse(call, n_channels, wraps, in_regions)
+        for measure in measures:
+            sums[measure.level] += asked
+            places |= {c: start + _place(c, call, measure, width) for c in by_measure[measure]}
             start += width
+    steps = [_step(level, tuple(dict.fromkeys(sums[level]))) for level in levels if sums[level]]
 
     degrees = np.zeros((n_channels, len(measured)))
     for index, column in enumerate(measured):
@@ -109,6 +103,7 @@ def make_plan(table: Table, wraps: bool) -> Plan:
     )
     return Plan(
         steps=tuple(steps),
+        calls=tuple(call._replace(levels=tuple(m.level for m in alike[call])) for call in alike),
         reaches=tuple(reaches.get(level, 0) for level in levels),
         positions=np.array([places[column] for column in measured]),
         degrees=degrees,
@@ -137,16 +132,17 @@ def _narrow(measure: Measure, columns: list[Column]) -> Call:
         bands = [_band(column, argument) for column in columns for argument in arguments]
         channels, orientations = (tuple(sorted(set(axis))) for axis in zip(*bands, strict=True))
         planes.append(Plane(name, channels, orientations, measure.centered))
-    return Call(measure, tuple(planes))
+    options = (measure.across, *measure.options) if len(planes) == 2 else measure.options
+    return Call(measure.family, tuple(planes), options)
 
 
-def _place(column: Column, call: Call, width: int) -> int:
+def _place(column: Column, call: Call, measure: Measure, width: int) -> int:
     first, last = call.planes[0], call.planes[-1]
     (channel, orientation), partner = _band(column, 0), _band(column, 1)
     position = column.position
-    if call.measure.across == "channel":
+    if measure.across == "channel":
         position = last.channels.index(partner[0])
-    elif call.measure.across == "orientation":
+    elif measure.across == "orientation":
         position = last.orientations.index(partner[1])
     band = first.channels.index(channel) * len(first.orientations)
     n_values = width // (len(first.channels) * len(first.orientations))
@@ -164,19 +160,28 @@ class _Rehearsal(dict[Sum, Tensor]):
         return self[one]
 
 
-def _rehearse(
-    level: int, calls: tuple[Call, ...], n_channels: int, wraps: bool
-) -> tuple[Step, list[int]]:
+def _rehearse(call: Call, n_channels: int, wraps: bool, in_regions: bool) -> tuple[list[Sum], int]:
+    """Return the sums that a call needs, and how many values it gives."""
     asked, floor = _Rehearsal(), torch.zeros(1, n_channels, 1)
-    results = Step(level, {}, (), (), calls).finish(asked, floor, wraps=wraps, in_regions=False)
-    planes = dict.fromkeys(plane for one in asked for plane in one.planes)
-    centered = tuple(plane for plane in planes if plane.centered)
-    step = Step(level, dict(_sources(level, list(planes))), tuple(asked), centered, calls)
-    return step, [result.shape[-1] for result in results]
+    planes = [Planes(p, asked, floor, wraps=wraps, in_regions=in_regions) for p in call.planes]
+    result = call.family(*planes, *call.options)
+    return list(asked), result.numel()
 
 
-def _sources(level: int, planes: list[Plane]) -> Iterator[tuple[str, Source]]:
-    filtered = [plane for plane in planes if plane.name in SOURCES]
-    for name in dict.fromkeys(SOURCES[plane.name][0] for plane in filtered):
-        users = [plane for plane in filtered if SOURCES[plane.name][0] == name]
-        yield name, Source.covering(name, level, users)
+def _step(level: int, sums: tuple[Sum, ...]) -> Step:
+    planes = dict.fromkeys(plane for one in sums for plane in one.planes)
+    users: dict[str, list[Plane]] = {}
+    for name, (source, _) in SOURCES.items():
+        users.setdefault(source, []).extend(plane for plane in planes if plane.name == name)
+    sources = {name: Source.covering(name, level, own) for name, own in users.items() if own}
+    return Step(
+        level,
+        sources,
+        sums,
+        tuple(plane for plane in planes if plane.centered),
+        raw_planes_of(sums),
+    )
+
+
+def raw_planes_of(sums: Sequence[Sum]) -> tuple[Plane, ...]:
+    return tuple(dict.fromkeys(plane.raw for one in sums for plane in one.planes))

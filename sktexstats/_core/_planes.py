@@ -19,7 +19,7 @@ ROUND_OFF = 1e-6
 
 
 class Planes:
-    """Means have the shape ``(regions, images, channels, orientations)``, and then their values.
+    """Means have the shape ``(..., images, channels, orientations)``, and then their values.
 
     Which means a family asks for must not depend on their values: the plan finds them beforehand.
     A root mean square up to ``floor``, of shape ``(images, channels, 1)``, counts as zero.

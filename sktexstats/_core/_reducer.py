@@ -12,8 +12,8 @@ from torch import Tensor
 from . import _samples as sums
 from ._kernels import cut_patches
 from ._layout import Layout
-from ._levels import Pyramid, Stacks
-from ._plan import Step
+from ._levels import Pyramid
+from ._plan import Step, raw_planes_of
 from ._samples import Plane, Samples, Sum
 from ._tiles import Strip, Tile
 
@@ -31,15 +31,17 @@ def reduce_level(
     """
 
     def parts(wanted: Sequence[Sum], center: Center) -> Iterator[tuple[Tile, list[Tensor]]]:
-        stacks = pyramid.stacks(step.level, step.sources, strips)
+        raw_planes = step.raw_planes if wanted is step.sums else raw_planes_of(wanted)
+        stacks = pyramid.stacks(step.level, step.sources, raw_planes, strips)
         for planes, tiles in zip(stacks, layout.tiles(step.level, strips), strict=True):
             yield from _sum_tiles(wanted, planes, tiles, center)
+            planes.clear()  # Before the next strip is drawn.
 
     centered = [plane for plane in step.centered if plane.name not in mean_free]
-    means = [Sum.mean_of(plane) for plane in centered]
     if len(strips) == 1:
-        wanted = list(dict.fromkeys([*step.sums, *means])) if layout.in_regions else step.sums
-        return _join(wanted, parts(wanted, lambda p, raw: raw.mean if p in centered else None))
+        return _join(
+            step.sums, parts(step.sums, lambda p, raw: raw.mean if p in centered else None)
+        )
 
     accumulate = partial(_accumulate, n_regions=layout.n_regions)
     if layout.is_uniform(step.level) and _can_recenter(step.sums, centered, layout):
@@ -56,6 +58,7 @@ def reduce_level(
         found = accumulate(wanted, parts(wanted, around_pivot))
         totals = {one: _recenter(one, found) for one in step.sums}
     else:
+        means = [Sum.mean_of(plane) for plane in centered]
         totals = accumulate(means, parts(means, lambda *_: None)) if means else {}
 
         def around_mean(plane: Plane, raw: Samples) -> Tensor | None:
@@ -70,28 +73,37 @@ def reduce_level(
 
 
 def _sum_tiles(
-    wanted: Sequence[Sum], stacks: Stacks, tiles: Iterable[Tile], center: Center
+    wanted: Sequence[Sum], stacks: dict[Plane, Tensor], tiles: Iterable[Tile], center: Center
 ) -> Iterator[tuple[Tile, list[Tensor]]]:
-    planes = dict.fromkeys(plane for one in wanted for plane in one.planes)
-    raw_planes = {plane: Plane(*plane[:3]) for plane in planes}
-    values = {plane: stacks[plane] for plane in dict.fromkeys(raw_planes.values())}
     # A gradient is cheaper if all of a level's tiles are cut together.
-    needs_gradient = any(stack.requires_grad for stack in values.values())
+    needs_gradient = any(stack.requires_grad for stack in stacks.values())
     for group in [list(tiles)] if needs_gradient else ([tile] for tile in tiles):
+        if group[0].regions is None:
+            yield group[0], _sum_tile(wanted, lambda plane: stacks[plane][None], group[0], center)
+            continue
         boxes = [tile.boxes for tile in group]
-        patches = {
-            plane: iter([stack[None]] if group[0].regions is None else cut_patches(stack, boxes))
-            for plane, stack in values.items()
-        }
+        patches = {plane: iter(cut_patches(stack, boxes)) for plane, stack in stacks.items()}
         for tile in group:
-            samples = {plane: Samples(next(cut), tile) for plane, cut in patches.items()}
-            for plane in (plane for plane in planes if plane.centered):
-                raw = samples[raw_planes[plane]]
-                samples[plane] = raw.less(center(plane, raw))
-            yield (
-                tile,
-                [one.function(*map(samples.get, one.planes), *one.options) for one in wanted],
-            )
+            yield tile, _sum_tile(wanted, partial(_next_patches, patches), tile, center)
+
+
+def _next_patches(patches: dict[Plane, Iterator[Tensor]], plane: Plane) -> Tensor:
+    return next(patches[plane])
+
+
+def _sum_tile(
+    wanted: Sequence[Sum], cut: Callable[[Plane], Tensor], tile: Tile, center: Center
+) -> list[Tensor]:
+    samples: dict[Plane, Samples] = {}
+    results = []
+    for function, planes, options in wanted:
+        for plane in planes:
+            if plane not in samples:
+                name = plane.raw
+                raw = samples[name] = samples.get(name) or Samples(cut(name), tile)
+                samples[plane] = raw.less(center(plane, raw)) if plane.centered else raw
+        results.append(function(*[samples[plane] for plane in planes], *options))
+    return results
 
 
 def _join(wanted: Sequence[Sum], parts: Iterable[tuple[Tile, list[Tensor]]]) -> Totals:

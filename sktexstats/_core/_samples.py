@@ -22,6 +22,10 @@ class Plane(NamedTuple):
     orientations: tuple[int, ...] = (0,)
     centered: bool = False
 
+    @property
+    def raw(self) -> "Plane":
+        return Plane(*self[:3]) if self.centered else self
+
 
 class Sum(NamedTuple):
     """Names one call of a function of this module."""
@@ -32,7 +36,7 @@ class Sum(NamedTuple):
 
     @classmethod
     def mean_of(cls, plane: Plane) -> "Sum":
-        return cls(mean, (Plane(*plane[:3]),))
+        return cls(mean, (plane.raw,))
 
     @property
     def reach(self) -> int:
@@ -48,7 +52,7 @@ class Samples:
     def __init__(self, values: Tensor, tile: Tile) -> None:
         self.values = values
         self.tile = tile
-        self.own = tile.own(values)
+        self.own = tile.own(values) if tile.n_borrowed else values
 
     def average(self, own_values: Tensor) -> Tensor:
         weights = self.tile.weights
@@ -62,6 +66,10 @@ class Samples:
     @lazy
     def mean(self) -> Tensor:
         return self.average(self.own)
+
+    @lazy
+    def mean_square(self) -> Tensor:
+        return self.tile.scaled(sum_squares(self.tile.own(self.rooted)))
 
     @lazy
     def rooted(self) -> Tensor:
@@ -78,19 +86,20 @@ def average(samples: Samples, function: Callable[[Tensor], Tensor]) -> Tensor:
 
 
 def mean_square(samples: Samples) -> Tensor:
-    return samples.tile.scaled(sum_squares(samples.tile.own(samples.rooted)))
+    return samples.mean_square
 
 
 def higher_moments(samples: Samples) -> Tensor:
-    squares = samples.own * samples.own
-    powers = samples.average(squares * samples.own), samples.average(squares * squares)
-    return torch.stack(powers, dim=-1)
+    rooted = samples.tile.own(samples.rooted)
+    squares = rooted * samples.own
+    sums = sum_products(squares, rooted, paired=True), sum_squares(squares)[..., None]
+    return samples.tile.scaled(torch.cat(sums, dim=-1))
 
 
 def squared_weights(samples: Samples) -> Tensor:
     tile, own = samples.tile, samples.own
     if tile.weights is None:
-        return own.new_full(own.shape[:-2], tile.unit**2 * own.shape[-2] * own.shape[-1])
+        return tile.scaled(tile.scaled(own.new_full(own.shape[:-2], own.shape[-2] * own.shape[-1])))
     return sum_squares(tile.own(tile.weights)).expand(own.shape[:-2])
 
 
@@ -104,17 +113,15 @@ def extremes(samples: Samples) -> Tensor:
 
 
 def products(first: Samples, second: Samples, across: Axis) -> Tensor:
-    def arrange(samples: Samples) -> Tensor:
-        planes = samples.tile.own(samples.rooted)
-        if across == "channel":
-            return planes.transpose(-4, -3).contiguous()
-        return planes if across == "orientation" else planes.unsqueeze(-3)
-
-    left = arrange(first)
-    sums = first.tile.scaled(sum_products(left, left if second is first else arrange(second)))
-    if across == "channel":
-        return sums.transpose(-3, -2)
-    return sums if across == "orientation" else sums.squeeze(-1)
+    tile = first.tile
+    left = tile.own(first.rooted)
+    right = left if second is first else tile.own(second.rooted)
+    if across != "channel":
+        return tile.scaled(sum_products(left, right, paired=across is None))
+    # Band by band, since putting the channels side by side would copy every plane.
+    lefts = left.unbind(-3)
+    pairs = zip(lefts, lefts if right is left else right.unbind(-3), strict=True)
+    return tile.scaled(torch.stack([sum_products(a, b) for a, b in pairs], dim=-2))
 
 
 def align(values: Tensor, across: Axis) -> Tensor:
@@ -157,12 +164,11 @@ def _shifted_pair(plane: Tensor, shift: Shape, tile: Tile) -> tuple[Tensor, Tens
     down, right = shift if shift[0] >= 0 else (-shift[0], -shift[1])
     here = there = plane
     if tile.wraps[1]:
-        there = there.roll((-down * tile.wraps[0], -right), (-2, -1))
-    elif right > 0:
-        here, there = here[..., :-right], there[..., right:]
-    elif right < 0:
-        here, there = here[..., -right:], there[..., :right]
-    if not tile.wraps[0]:
-        n_rows = max(plane.shape[-2] - max(down, tile.n_borrowed), 0)
+        there = plane.roll((-down * tile.wraps[0], -right), (-2, -1))
+    elif right:
+        columns = slice(None, -abs(right)), slice(abs(right), None)
+        here, there = (plane[..., part] for part in columns[:: 1 if right > 0 else -1])
+    if not tile.wraps[0] and (n_lost := max(down, tile.n_borrowed)):
+        n_rows = max(plane.shape[-2] - n_lost, 0)
         here, there = here[..., :n_rows, :], there[..., down : down + n_rows, :]
     return here, there

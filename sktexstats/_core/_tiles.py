@@ -27,6 +27,18 @@ class Strip(NamedTuple):
     stop: int
     n_borrowed: int = 0
 
+    @property
+    def end(self) -> int:
+        return self.stop + self.n_borrowed
+
+    def cut(self, planes: Tensor) -> Tensor:
+        """Take these rows from whole planes. The last strip borrows from the first."""
+        n_wrapped = self.end - planes.shape[-2]
+        if self.start == n_wrapped == 0:
+            return planes
+        rows = planes[..., self.start : self.end, :]
+        return torch.cat([rows, planes[..., :n_wrapped, :]], -2) if n_wrapped > 0 else rows
+
 
 class Tile(NamedTuple):
     regions: Tensor | None
@@ -38,14 +50,14 @@ class Tile(NamedTuple):
     weights: Tensor | None = None
     """Of shape ``(boxes, 1, 1, 1, h, w)``. A region's own weights sum to one over its tiles."""
     roots: Tensor | None = None
-    unit: float = 1.0
+    unit: Tensor | None = None
     """Every sample's weight, where there are no others."""
 
     def own(self, values: Tensor) -> Tensor:
         return values[..., : -self.n_borrowed, :] if self.n_borrowed else values
 
     def scaled(self, sums: Tensor) -> Tensor:
-        return sums if self.weights is not None else sums * self.unit
+        return sums if self.unit is None else sums * self.unit
 
 
 class _Piece(NamedTuple):
@@ -64,7 +76,7 @@ def lay_tiles(
     device: torch.device,
 ) -> Iterator[Tile]:
     """Yield tiles that cover the regions within a strip. Weights are made as they are needed."""
-    end = strip.stop + strip.n_borrowed
+    end = strip.end
     borrowed = range(strip.stop % grid[0], strip.stop % grid[0] + strip.n_borrowed)
     pieces: dict[int, list[_Piece]] = {}
     for index, region in enumerate(regions):

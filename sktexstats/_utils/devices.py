@@ -10,7 +10,7 @@ import torch
 Device: TypeAlias = str | torch.device
 
 # Past this, a batch's temporaries outgrow the CPU's cache and the allocator's reuse.
-_CPU_BATCH_PIXELS = 20 * 128 * 128
+_CPU_BATCH_PIXELS = 24 * 128 * 128
 # Past this, a GPU is saturated and larger batches only cost memory.
 _GPU_BATCH_PIXELS = 1024 * 128 * 128
 # A generous bound on working memory, float64 and pooling included.
@@ -27,9 +27,7 @@ def resolve_device(device: Device) -> torch.device:
         resolved = None
     if resolved is None or resolved.type not in ("cpu", "cuda"):
         raise ValueError(f"device must be 'auto', 'cpu', 'cuda' or 'cuda:N'; got {device!r}.")
-    if resolved.type == "cpu":
-        _keep_freed_memory()
-    elif (resolved.index or 0) >= torch.cuda.device_count():
+    if resolved.type == "cuda" and (resolved.index or 0) >= torch.cuda.device_count():
         raise ValueError(
             f"device={device!r} is not available: torch {torch.__version__} finds "
             f"{torch.cuda.device_count()} CUDA devices. Use device='cpu' or 'auto'."
@@ -40,6 +38,7 @@ def resolve_device(device: Device) -> torch.device:
 def batch_pixels(device: torch.device) -> int:
     """Return the number of pixels to process at once."""
     if device.type != "cuda":
+        _keep_freed_memory()
         return _CPU_BATCH_PIXELS
     cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
     free = torch.cuda.mem_get_info(device)[0] + cached
@@ -59,7 +58,13 @@ def plain_torch() -> Iterator[None]:
 
 
 @cache
-def _keep_freed_memory() -> None:
-    # glibc hands blocks larger than any it has seen freed back to the kernel, so each temporary
-    # would page-fault anew. Freeing one block near its 32 MB ceiling makes it reuse them.
-    torch.empty(31 * 2**20, dtype=torch.uint8, device="cpu")
+def _keep_freed_memory() -> torch.Tensor:
+    """Keep glibc from returning each batch's temporaries to the kernel, to page-fault anew."""
+
+    def block(n_megabytes: int) -> torch.Tensor:
+        return torch.empty(n_megabytes * 2**20, dtype=torch.uint8, device="cpu")
+
+    # It maps, and unmaps, any block larger than the largest that it has seen freed, up to 32 MB.
+    block(31)
+    # It also trims the top of its heap. The cache holds one untouched block above a hole.
+    return max([block(30) for _ in range(5)], key=torch.Tensor.data_ptr)

@@ -21,9 +21,11 @@ def to_image(raster: Raster, name: str, color: Color, omit_nan: bool = False) ->
     It is a masked array if pixels are missing. A pixel that lacks one channel lacks all.
     """
     pixels, hidden = _to_float(raster), raster.hidden
-    if raster.samples.dtype.kind == "f" and not np.isfinite([pixels.min(), pixels.max()]).all():
+    if raster.samples.dtype.kind == "f" and not np.isfinite(pixels).all():
         if omit_nan:
-            hidden = np.asarray(np.isnan(pixels) | (False if hidden is None else hidden))
+            hidden = (
+                np.isnan(pixels) if hidden is None else np.where(hidden, True, np.isnan(pixels))
+            )
         if hidden is None or not (np.isfinite(pixels) | hidden.any(-1, keepdims=True)).all():
             advice = "" if omit_nan else " To leave NaN out, mask it or pass nan_policy='omit'."
             raise ValueError(f"{name} contains NaN or infinity.{advice}")

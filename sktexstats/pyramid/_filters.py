@@ -17,8 +17,8 @@ Convention: TypeAlias = Literal["simoncelli", "brown"]
 
 def level_shape(shape: Shape, level: int) -> Shape:
     """Return the number of samples at a level; level 1 is the image's own grid."""
-    step = 2 ** (level - 1)
-    return math.ceil(shape[0] / step), math.ceil(shape[1] / step)
+    step = 1 << (level - 1)
+    return -(-shape[0] // step), -(-shape[1] // step)
 
 
 def stripe_angle(orientation: int, n_orientations: int, convention: Convention) -> float:
@@ -61,10 +61,23 @@ class FilterBank(NamedTuple):
 
     @shape_cache
     def whole(self, stack: Filter) -> Tensor:
-        return self.response(stack, 0, self.n_passed(stack))
+        """Return the complex filters, as ``(parts, orientations, fx, fy)``."""
+        gains = self.gains(stack, 0, self.n_passed(stack))
+        return torch.stack(
+            [gain * phase for gain, phase in zip(gains, self.phases(stack), strict=True)]
+        )
 
-    def response(self, stack: Filter, start: int, stop: int) -> Tensor:
-        """Return the filters at a range of ``fx``, as ``(parts, orientations, fx, fy)``."""
+    def phases(self, stack: Filter) -> list[complex]:
+        """Return the factor that makes each part's real gains a filter."""
+        return [(1 + 0j, -1j, -1 + 0j, 1j)[turn] for turn in self._turns(stack)]
+
+    def _turns(self, stack: Filter) -> list[int]:
+        # Each part is even and real, or odd and imaginary; each factor of -i swaps the two.
+        is_turned = stack.kind == "bands" and self.convention == "simoncelli"
+        return [((self.n_orientations - 1) * is_turned + part) % 4 for part in stack.parts]
+
+    def gains(self, stack: Filter, start: int, stop: int) -> list[Tensor]:
+        """Return each part's gains at a range of ``fx``, as ``(orientations, fx, fy)``."""
         # Frequencies are in units of the image's Nyquist frequency.
         fx = torch.arange(2 * start, 2 * stop, 2, dtype=self.dtype, device=self.device)[:, None]
         fx, fy = fx / self.shape[1], self._row_frequencies(stack.grid)
@@ -75,28 +88,21 @@ class FilterBank(NamedTuple):
             radial = _rise(torch.minimum(depth, 2 - depth))
             return self._oriented(stack, radial, fx, fy, squared_radius.rsqrt_())
         gain = _rise(1 - depth) if stack.kind == "highpass" else _rise(depth) ** stack.power
-        return gain.to(self.dtype.to_complex())[None, None]
+        return [gain[None]]
 
     def _oriented(
         self, stack: Filter, radial: Tensor, fx: Tensor, fy: Tensor, inverse_radius: Tensor
-    ) -> Tensor:
+    ) -> list[Tensor]:
         count, order = self.n_orientations, self.n_orientations - 1
         radial *= 2**order * math.factorial(order) / math.sqrt(count * math.factorial(2 * order))
         step = math.pi / count if self.convention == "simoncelli" else -math.pi / count
         angles = fy.new_tensor([step * k for k in stack.orientations])[:, None, None]
         cosine = (fx * angles.cos() + fy * angles.sin()).mul_(inverse_radius)
+        if not order:
+            return [radial.expand_as(cosine)] * len(stack.parts)
         size = cosine.abs()
-        shared = size.pow(max(order - 1, 0)).mul_(radial)
-
-        # Each part is even and real, or odd and imaginary; each factor of -i swaps the two.
-        filters = shared.new_zeros((len(stack.parts), *shared.shape, 2))
-        turns = order % 4 if self.convention == "simoncelli" else 0
-        for response, part in zip(filters, stack.parts, strict=True):
-            turn = (turns + part) % 4
-            last = (cosine if turn % 2 else size) if order else 1
-            values = shared * last
-            response[..., turn % 2] = values.neg_() if turn in (1, 2) else values
-        return torch.view_as_complex(filters)
+        shared = size.pow(order - 1).mul_(radial)
+        return [shared * (cosine if turn % 2 else size) for turn in self._turns(stack)]
 
     @shape_cache
     def _row_frequencies(self, grid: int) -> Tensor:

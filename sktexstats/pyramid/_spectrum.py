@@ -8,10 +8,17 @@ import torch
 from scipy.fft import next_fast_len
 from torch import Tensor
 
-from sktexstats._utils import BLOCK_VALUES, Shape, is_large, large_empty, map_rows
+from sktexstats._utils import BLOCK_VALUES, Shape, is_large, large_empty, lazy, map_rows
 
 from ._filters import Convention, Filter, FilterBank, level_shape
-from ._fourier import half_spectrum, invert_columns, invert_half_spectrum, invert_rows, resize_rows
+from ._fourier import (
+    as_words,
+    half_spectrum,
+    invert_columns,
+    invert_half_spectrum,
+    invert_rows,
+    resize_rows,
+)
 
 Boundary: TypeAlias = Literal["wrap", "zero", "reflect"]
 Channels: TypeAlias = tuple[int, ...] | None
@@ -61,18 +68,23 @@ class Spectrum:
     ) -> None:
         self.shape = images.shape[-2], images.shape[-1]
         self.filters = FilterBank(canvas, n_orientations, convention, images.dtype, images.device)
-        mean = images.mean((-2, -1), keepdim=True) if remove_mean else None
+        self._images, self._reflect, self._remove_mean = images, reflect, remove_mean
+
+    @lazy
+    def _by_grid(self) -> dict[int, Tensor]:
+        images, canvas, reflect = self._images, self.filters.shape, self._reflect
+        mean = images.mean((-2, -1), keepdim=True) if self._remove_mean else None
         # Removing the mean first keeps its round-off out of the bands, but must not move zeros.
         has_zeros = canvas != self.shape and not reflect
         values = half_spectrum(images, canvas, offset=None if has_zeros else mean, reflect=reflect)
         if has_zeros and mean is not None:
             values[..., :1, :1] -= mean
-        self._by_grid = {1: values[:, :, None]}
+        return {1: values[:, :, None]}
 
     def planes(self, stack: Filter, channels: Channels = None) -> Sequence[Tensor]:
         """Return the planes of each part, as ``(n, channels, orientations, h, w)``."""
         values = self._values(stack, channels)
-        canvas, shape = (level_shape(size, stack.grid) for size in (self.filters.shape, self.shape))
+        canvas, shape = self._sizes(stack.grid)
         if is_large(values):
             rows = large_empty(self.rows_shape(stack, channels, shape[0]), values)
             self.fill_rows(rows, stack, channels, 0)
@@ -88,31 +100,41 @@ class Spectrum:
             for part in filters
         ]
 
+    def _sizes(self, grid: int) -> tuple[Shape, Shape]:
+        """Return the shapes of the canvas and of the image on a level's grid."""
+        return level_shape(self.filters.shape, grid), level_shape(self.shape, grid)
+
     def rows_shape(self, stack: Filter, channels: Channels, n_rows: int) -> tuple[int, ...]:
         """Return the shape that `fill_rows` needs, with the parts first."""
-        n_images, n_channels = self._by_grid[1].shape[:2]
+        n_images, n_channels = self._images.shape[:2]
         planes = len(stack.parts), n_images, len(channels or range(n_channels))
-        return *planes, len(stack.orientations), n_rows, self.filters.n_passed(stack)
+        # Rows of a power of two would all compete for the same lines of the cache.
+        return *planes, len(stack.orientations), n_rows, self.filters.n_passed(stack) | 1
 
     def fill_rows(self, rows: Tensor, stack: Filter, channels: Channels, start: int) -> None:
         """Filter, and invert the columns, for rows from ``start``; those past the end wrap."""
         values = self._values(stack, channels)
         height = level_shape(self.shape, stack.grid)[0]
         n_inside = min(rows.shape[-2], height - start)
-        step = max(BLOCK_VALUES // 2 // (math.prod(rows.shape[:-2]) * values.shape[-1]), 8)
-        for first in range(0, rows.shape[-1], step):
-            last = min(first + step, rows.shape[-1])
-            filters = self.filters.response(stack, first, last)[:, None, None]
-            block = invert_columns(values[..., first:last, :] * filters)
-            rows[..., :n_inside, first:last] = block[..., start : start + n_inside, :]
-            rows[..., n_inside:, first:last] = block[..., : rows.shape[-2] - n_inside, :]
+        step = max(BLOCK_VALUES // 4 // (math.prod(rows.shape[1:-2]) * values.shape[-1]), 8)
+        n_passed, phases = values.shape[-2], self.filters.phases(stack)
+        for first in range(0, n_passed, step):
+            last = min(first + step, n_passed)
+            gains = self.filters.gains(stack, first, last)
+            for part, gain, phase in zip(
+                as_words(rows)[..., first:last], gains, phases, strict=True
+            ):
+                block = as_words(invert_columns(values[..., first:last, :] * phase * gain))
+                part[..., :n_inside, :] = block[..., start : start + n_inside, :]
+                if n_inside < rows.shape[-2]:
+                    part[..., n_inside:, :] = block[..., : rows.shape[-2] - n_inside, :]
+
+        rows[..., n_passed:] = 0
 
     def finish(self, rows: Tensor, stack: Filter) -> Tensor:
         """Turn any rows from `fill_rows` into samples."""
-        period, width = (
-            level_shape(size, stack.grid)[1] for size in (self.filters.shape, self.shape)
-        )
-        return invert_rows(rows, period, width)
+        canvas, shape = self._sizes(stack.grid)
+        return invert_rows(rows, canvas[1], shape[1])
 
     def _values(self, stack: Filter, channels: Channels) -> Tensor:
         if stack.grid not in self._by_grid:

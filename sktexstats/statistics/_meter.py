@@ -26,7 +26,7 @@ from ._output_columns import OutputColumns, Windows
 from ._regions import check_region_sizes, labels_to_regions, masks_to_regions
 
 # A few batches are gathered at a time, so that images of mixed sizes find their like.
-_BATCHES_GATHERED = 6
+_BATCHES_GATHERED = 10
 
 
 class Meter(NamedTuple):

@@ -127,7 +127,7 @@ class HeegerBergenSynthesizer(BaseSynthesizer):
             partial(Source.read, color=check_color(self.color)),
             self._prepare,
             synthesize,
-            batch_pixels(device),
+            4 * batch_pixels(device),
         )
         textures = stream(
             job,

@@ -68,14 +68,15 @@ def evaluate(table: Table, images: Tensor, layout: Layout) -> Tensor:
     mean_free = _BAND_PLANES + _LOWPASS_PLANES * table.mean_free
     n_planes, budget = images.shape[0] * images.shape[1], int(_budget(table, geometry))
 
-    totals = {}
+    totals: dict[int, Totals] = {step.level: {} for step in plan.steps}
     for step in plan.steps:
         if images.requires_grad:  # The graph holds every plane, so strips would save nothing.
             strips = [Strip(0, level_shape(geometry.shape, step.level)[0])]
         else:
             strips = layout.strips(step.level, budget // n_planes)
         known = mean_free if wraps and not layout.in_regions else ()
-        totals[step.level] = reduce_level(step, pyramid, layout, strips, known)
+        for part in step.split() if len(strips) > 1 else [step]:
+            totals[step.level] |= reduce_level(part, pyramid, layout, strips, known)
 
     make_planes = partial(Planes, floor=pixels.floor, wraps=wraps, in_regions=layout.in_regions)
     results = list(_call_families(plan.calls, totals, make_planes))

@@ -38,7 +38,7 @@ class Layout:
         self.geometry = geometry
         self.in_regions = regions is not None
         self.regions = regions or [Region.covering(geometry.shape)]
-        n_samples = sum(len(region.factors[0]) * region.width for region in self.regions)
+        n_samples = sum(region.size for region in self.regions)
         self.n_regions = len(self.regions)
         self.overlap = max(n_samples / math.prod(geometry.shape), 1)
         """How many times the regions' boxes cover the image."""

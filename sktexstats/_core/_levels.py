@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from torch import Tensor
 
@@ -36,7 +36,7 @@ _OF_BANDS = {
     "doubled_imag": Bands.doubled_imag,
 }
 # Half-transformed rows may take this much. A larger level is filtered again for each sweep of rows.
-_MAX_SWEEP_BYTES = 2**30
+_MAX_SWEEP_BYTES = 5 * 2**28
 
 
 class Source(NamedTuple):
@@ -86,7 +86,7 @@ class Pyramid:
         self._spectrum = spectrum
         self._inherited: dict[int, tuple[Source, list[Tensor]]] = {}
         self._buffer: Tensor | None = None
-        self._swept: tuple[tuple[int, int], dict[str, Tensor]] | None = None
+        self._swept: tuple[tuple[Any, ...], dict[str, Tensor]] | None = None
 
     def stacks(
         self,
@@ -97,7 +97,7 @@ class Pyramid:
     ) -> Iterator[dict[Plane, Tensor]]:
         """Yield each strip's planes, as ``(images, channels, orientations, rows, w)``."""
         known, parts = self._inherited.get(level, (None, []))
-        self._inherited = {level: (known, parts)} if known else {}
+        self._inherited = {key: kept for key, kept in self._inherited.items() if key >= level}
         ready = {}
         if known and "bands" in sources and known.covers(bands := sources["bands"]):
             narrowed = bands.channels, bands.filter.orientations
@@ -125,6 +125,7 @@ class Pyramid:
             rows = {} if is_whole else self._half_transformed(level, filtered, first, last)
             for strip in sweep:
                 yield self._derive(level, sources, planes, strip, partial(draw, rows, first, strip))
+            del rows  # The next sweep may need a larger buffer in this one's place.
 
     def _derive(
         self,
@@ -180,7 +181,7 @@ class Pyramid:
         """Return rows whose columns are inverted, in a buffer that every sweep and level reuses."""
         if not sources:
             return {}
-        if self._swept is not None and self._swept[0] == (level, first):
+        if self._swept is not None and self._swept[0] == (level, first, *sources):
             return self._swept[1]
         shapes = self._shapes(sources, last - first)
         sizes = [math.prod(shape) for shape in shapes]
@@ -192,5 +193,5 @@ class Pyramid:
         rows = {name: a.view(shape) for name, a, shape in zip(sources, pieces, shapes, strict=True)}
         for name, source in sources.items():
             self._spectrum.fill_rows(rows[name], *source, first)
-        self._swept = (level, first), rows
+        self._swept = (level, first, *sources), rows
         return rows

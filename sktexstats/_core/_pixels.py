@@ -74,4 +74,4 @@ def _pull_and_push(weighted: Tensor, known: Tensor) -> Tensor:
     cell = [min(side, 2) for side in known.shape[-2:]]
     coarse = _pull_and_push(*(avg_pool2d(x, cell, ceil_mode=True) for x in (weighted, known)))
     smooth = interpolate(coarse, known.shape[-2:], mode="bilinear")
-    return torch.addcmul(weighted, smooth, 1 - known)
+    return smooth.mul_(1 - known).add_(weighted)

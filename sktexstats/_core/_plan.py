@@ -35,6 +35,25 @@ class Step(NamedTuple):
     centered: tuple[Plane, ...]
     raw_planes: tuple[Plane, ...]
 
+    def split(self) -> list["Step"]:
+        """Part the work into steps that share no filtered plane, and so need less at once."""
+        groups: list[tuple[set[str], list[Sum]]] = []
+        for one in self.sums:
+            names = {SOURCES.get(plane.name, (plane.name,))[0] for plane in one.planes}
+            joined = [group for group in groups if group[0] & names]
+            groups = [group for group in groups if group not in joined]
+            sums = [other for _, others in joined for other in others]
+            groups.append((names.union(*(group[0] for group in joined)), [*sums, one]))
+        steps = [_step(self.level, tuple(sums)) for _, sums in groups]
+        return sorted(
+            steps, key=lambda step: -step.n_planes
+        )  # The rest reuse the largest's buffer.
+
+    @property
+    def n_planes(self) -> int:
+        filters = [(len(source.channels), source.filter) for source in self.sources.values()]
+        return sum(count * len(one.orientations) * len(one.parts) for count, one in filters)
+
 
 class Plan(NamedTuple):
     steps: tuple[Step, ...]
@@ -96,11 +115,7 @@ def make_plan(table: Table, wraps: bool, in_regions: bool) -> Plan:
         indices |= {column: index for index, column in enumerate(columns, len(indices))}
 
     reaches = {step.level: max(one.reach for one in step.sums) for step in steps}
-    n_planes = sum(
-        len(s.channels) * len(s.filter.orientations) * len(s.filter.parts) / 4 ** (step.level - 1)
-        for step in steps
-        for s in step.sources.values()
-    )
+    n_planes = sum(step.n_planes / 4 ** (step.level - 1) for step in steps)
     return Plan(
         steps=tuple(steps),
         calls=tuple(call._replace(levels=tuple(m.level for m in alike[call])) for call in alike),

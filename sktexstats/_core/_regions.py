@@ -49,6 +49,11 @@ class Region(NamedTuple):
         return slice(self.top, self.bottom), slice(self.left, self.left + self.width)
 
     @property
+    def size(self) -> int:
+        """The number of samples in the box."""
+        return len(self.factors[0]) * self.width
+
+    @property
     def area(self) -> int:
         """The number of samples that have any weight."""
         return math.prod(int(np.count_nonzero(factor)) for factor in self.factors)

@@ -14,7 +14,6 @@ from ._masks import read_mask as read_mask
 from ._pixels import check_color as check_color
 from ._raster import MAX_BANDS as MAX_BANDS
 from ._raster import Color as Color
-from ._raster import check_pixel_count as check_pixel_count
 from ._sources import Images as Images
 from ._sources import ReadOnDemand as ReadOnDemand
 from ._sources import Source as Source

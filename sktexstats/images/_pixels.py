@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ._raster import Color, Raster
+from ._raster import Color, Raster, check_pixel_count
 
 
 def check_color(color: Any) -> Color:
@@ -20,7 +20,10 @@ def to_image(raster: Raster, name: str, color: Color, omit_nan: bool = False) ->
 
     It is a masked array if pixels are missing. A pixel that lacks one channel lacks all.
     """
+    shape, n_bands = raster.samples.shape[:2], raster.samples.shape[2]
     pixels, hidden = _to_float(raster), raster.hidden
+    load = {False: 1, True: 3, "bands": n_bands}[color] * pixels.itemsize // 4
+    check_pixel_count(shape, name, load)
     if raster.samples.dtype.kind == "f" and not np.isfinite(pixels).all():
         if omit_nan:
             hidden = (
@@ -31,6 +34,7 @@ def to_image(raster: Raster, name: str, color: Color, omit_nan: bool = False) ->
             raise ValueError(f"{name} contains NaN or infinity.{advice}")
     if hidden is None or not hidden.any():
         return pixels if color == "bands" else _to_colors(pixels, raster, name, color)
+    check_pixel_count(shape, name, 2 * load)
     hidden = hidden.any(-1, keepdims=True)
     if hidden.all():
         raise ValueError(f"{name} has no pixel that is not missing.")

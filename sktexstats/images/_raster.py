@@ -68,10 +68,13 @@ class Unusable(ValueError):
     """A file that was understood and is refused. The message follows the file's name."""
 
 
-def check_pixel_count(shape: Shape, name: str = "") -> None:
-    if shape[0] * shape[1] > MAX_PIXELS:
+def check_pixel_count(shape: Shape, name: str = "", load: int = 1) -> None:
+    """Refuse an image that is too large. ``load`` counts the float32 values that a pixel takes."""
+    limit = 3 * MAX_PIXELS // max(load, 3)
+    if shape[0] * shape[1] > limit:
         size = f"{name} is {shape[0]}×{shape[1]} pixels".lstrip()
-        raise Unusable(f"{size}; the limit is {MAX_PIXELS:,} in all.")
+        scope = "in all" if load <= 3 else "with its bands, precision and missing pixels"
+        raise Unusable(f"{size}; the limit is {limit:,} {scope}.")
 
 
 def choose_frame(n_frames: int, frame: int | None) -> int:

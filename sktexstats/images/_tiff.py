@@ -44,7 +44,7 @@ def read_tiff(file: IO[bytes], frame: int | None) -> Raster:
             for depth in range(page.imagedepth)
         ]
         page, stacked, depth = frames[choose_frame(len(frames), frame)]
-        check_pixel_count((page.imagelength, page.imagewidth))
+        check_pixel_count((page.imagelength, page.imagewidth), load=page.samplesperpixel - 1)
         if page.photometric in _CONVERTED_BY_PILLOW and page.bitspersample == 8:
             with Image.open(file) as picture:
                 picture.seek(pages.index(page))

@@ -1,6 +1,7 @@
 """Fourier transforms in two passes, which skip empty frequencies and discarded samples."""
 
 import math
+from typing import NamedTuple
 
 import torch
 from scipy.fft import next_fast_len
@@ -35,25 +36,42 @@ def half_spectrum(
 
 
 def _reflect(lines: Tensor, period: int) -> Tensor:
-    """Pad the last axis with its end's mirror image, which fades into that of its start."""
-    ends = _mirrored_indices(lines.shape[-1], period, lines.device)
-    after, before = (lines.index_select(-1, indices) for indices in ends)
-    fade = _fade(period - lines.shape[-1], lines.dtype, lines.device)
-    return torch.cat([lines, torch.addcmul(after, before - after, fade)], dim=-1)
+    """Pad the last axis with its end's mirror image, which fades into that of its start.
+
+    A line's overall slope runs on instead, since its mirror image would be a crease.
+    """
+    padding = _padding(lines.shape[-1], period, lines.dtype.to_real(), lines.device)
+    after, before = (lines.index_select(-1, indices) for indices in padding.indices)
+    slopes = (lines * padding.slope_weights).sum(-1, keepdim=True)
+    mirrored = torch.addcmul(after, before - after, padding.fade)
+    return torch.cat([lines, torch.addcmul(mirrored, slopes, padding.uncrease)], dim=-1)
+
+
+class _Padding(NamedTuple):
+    indices: Tensor
+    fade: Tensor
+    slope_weights: Tensor
+    uncrease: Tensor
+    """What turns the padding of a line of slope one from mirror images into continuations."""
+
+    @property
+    def nbytes(self) -> int:
+        return sum(tensor.nbytes for tensor in self)
 
 
 @shape_cache
-def _mirrored_indices(length: int, period: int, device: torch.device) -> Tensor:
+def _padding(length: int, period: int, dtype: torch.dtype, device: torch.device) -> _Padding:
     places = torch.arange(length, period)
-    places = torch.stack([places, places - period]) % (2 * length)
-    return torch.minimum(places, 2 * length - 1 - places).to(device)
-
-
-@shape_cache
-def _fade(length: int, dtype: torch.dtype, device: torch.device) -> Tensor:
-    # The first and last quarters are pure reflections.
-    progress = (torch.arange(length, dtype=torch.float64) + 0.5) * (2 / length) - 0.5
-    return torch.sin(math.pi / 2 * progress.clamp(0, 1)).square().to(device, dtype)
+    places = torch.stack([places, places - period])
+    indices = torch.minimum(places % (2 * length), (-1 - places) % (2 * length))
+    progress = (torch.arange(period - length, dtype=torch.float64) + 0.5) / (period - length)
+    # The first and last quarters are pure reflections. The slope turns as gently as it can.
+    fade = torch.sin(math.pi / 2 * (2 * progress - 0.5).clamp(0, 1)).square()
+    turn = progress - torch.sin(2 * math.pi * progress) / (2 * math.pi)
+    uncrease = places[0] - period * turn - indices[0] - (indices[1] - indices[0]) * fade
+    centered = torch.arange(length, dtype=torch.float64) - (length - 1) / 2
+    weights = centered / centered.square().sum()
+    return _Padding(indices.to(device), *(x.to(device, dtype) for x in (fade, weights, uncrease)))
 
 
 def invert_half_spectrum(spectrum: Tensor, canvas: Shape, shape: Shape) -> Tensor:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from sktexstats._utils import Shape, check_int, plain_torch
+from sktexstats._utils import Shape, check_int, is_large, plain_torch
 
 from ._filters import Filter, FilterBank
 from ._fourier import half_spectrum, invert_half_spectrum, resize_rows
@@ -141,6 +141,10 @@ class SteerablePyramid(torch.nn.Module):
         bank = FilterBank(shape, self.n_orientations, "simoncelli", highpass.dtype, highpass.device)
 
         def project(planes: Tensor, stack: Filter) -> Tensor:
+            if is_large(planes) and len(stack.orientations) > 1:  # Band by band, to save memory.
+                bands = zip(planes.split(1, -3), stack.orientations, strict=True)
+                parts = (project(band, stack._replace(orientations=(k,))) for band, k in bands)
+                return reduce(Tensor.add_, parts)
             grid = planes.shape[-2], planes.shape[-1]
             spectra = half_spectrum(planes, grid, bank.n_passed(stack))
             return (spectra * bank.whole(stack)[0].conj()).sum(-3)

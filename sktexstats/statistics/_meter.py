@@ -111,9 +111,10 @@ class Meter(NamedTuple):
         return self.module.best_batch_size(image.shape, dtype, self.device)
 
     def _tensor(self, array: np.ndarray) -> Tensor:
-        # A flipped axis of length one has a negative stride, and still counts as contiguous.
-        owned = np.require(np.asarray(array), requirements=["C", "W"]).reshape(-1)
-        return torch.from_numpy(owned).view(array.shape).to(self.device, non_blocking=True)
+        array = np.asarray(array)
+        if not array.flags.writeable or min(array.strides) < 0:  # torch takes neither.
+            array = array.copy()
+        return torch.from_numpy(array).to(self.device, non_blocking=True)
 
     def _measure_with_gaps(
         self, image: np.ndarray, name: str, regions: list[Region] | None

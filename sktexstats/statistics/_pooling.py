@@ -3,6 +3,8 @@
 import math
 import pickle
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from sktexstats._utils import Estimator, Shape, check_int, check_real, shape_cac
 from ._regions import Window, check_region_sizes
 
 MAX_WINDOWS = 100_000
+MAX_GAZE_PIXELS = 5000 * 5000
 # One sample of the coarsest level, with four scales.
 _MIN_GAZE_PIXELS = 256
 
@@ -137,21 +140,15 @@ class GazePooling(Pooling):
         scaling = check_real("scaling", self.scaling, 0.05, 2, ends="[]")
         radius = 16 / scaling if self.fovea_radius is None else self.fovea_radius
         radius = check_real("fovea_radius", radius, 1)
-        row, column = self._check_fixation(shape)
-        dy, dx = np.indices(shape).reshape(2, -1) - np.array([[row], [column]])
-        n_angles = round(4 * math.pi / scaling)
-        rings = np.log(np.maximum(np.hypot(dy, dx) / radius, 1)) / (2 * math.asinh(scaling / 2))
-        angles = np.arctan2(dy, dx) * (n_angles / (2 * math.pi)) - 0.25
-
-        # Every pixel lies between two rings and two angles, so it has four windows.
-        keys, weights = [], []
-        for ring, radial in _two_nearest(rings):
-            for angle, angular in _two_nearest(angles):
-                keys.append(np.where(ring == 0, 0, ring * n_angles + angle % n_angles))
-                weights.append(np.float32(radial * angular))
+        fixation, n_angles = self._check_fixation(shape), round(4 * math.pi / scaling)
+        if shape[0] * shape[1] > MAX_GAZE_PIXELS:
+            raise ValueError(
+                f"GazePooling takes at most {MAX_GAZE_PIXELS:,} pixels; got {shape[0]}×{shape[1]}."
+            )
+        keys, weights = _nearest_windows(shape, fixation, radius, scaling, n_angles)
         return [
             _gather(f"ring {key // n_angles} angle {key % n_angles}" if key else "fovea", *entries)
-            for key, *entries in _by_window(np.array(keys), np.array(weights), shape[1])
+            for key, *entries in _by_window(keys, weights, shape[1])
         ]
 
     def _check_fixation(self, shape: Shape) -> tuple[float, float]:
@@ -175,6 +172,21 @@ def _rise(position: np.ndarray) -> np.ndarray:
     return np.sin(np.pi / 2 * np.minimum(position, 1)) ** 2
 
 
+def _nearest_windows(
+    shape: Shape, fixation: tuple[float, float], radius: float, scaling: float, n_angles: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return ``(4, n_pixels)`` keys and weights: a pixel lies between two rings and two angles."""
+    dy, dx = np.arange(shape[0])[:, None] - fixation[0], np.arange(shape[1]) - fixation[1]
+    rings = np.log(np.maximum(np.hypot(dy, dx) / radius, 1)) / (2 * math.asinh(scaling / 2))
+    angles = np.arctan2(dy, dx) * (n_angles / (2 * math.pi)) - 0.25
+    keys, weights = np.empty((4, *shape), np.int32), np.empty((4, *shape), np.float32)
+    pairs = product(_two_nearest(rings), _two_nearest(angles))
+    for index, ((ring, radial), (angle, angular)) in enumerate(pairs):
+        keys[index] = np.where(ring == 0, 0, ring * n_angles + angle % n_angles)
+        weights[index] = radial * angular
+    return keys.reshape(4, -1), weights.reshape(4, -1)
+
+
 def _two_nearest(coordinate: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     # As in Freeman and Simoncelli's windows, half of each step is a transition and half is flat.
     below = np.floor(coordinate).astype(np.int32)
@@ -182,17 +194,17 @@ def _two_nearest(coordinate: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     return [(below, 1 - rise), (below + 1, rise)]
 
 
-def _by_window(keys: np.ndarray, weights: np.ndarray, width: int) -> list[Any]:
+def _by_window(keys: np.ndarray, weights: np.ndarray, width: int) -> Iterator[Any]:
     """Regroup ``(4, n_pixels)`` keys and weights as (key, rows, columns, weights) a window."""
     _merge_slivers(keys, weights)
     entries = np.flatnonzero(weights)
     entries = entries[np.argsort(keys.flat[entries], kind="stable")]
     found, starts = np.unique(keys.flat[entries], return_index=True)
     _check_count(len(found), "Raise scaling.")
-    return [
+    return (
         (key, *np.divmod(part % keys.shape[1], width), weights.flat[part])
         for key, part in zip(found.tolist(), np.split(entries, starts[1:]), strict=True)
-    ]
+    )
 
 
 def _merge_slivers(keys: np.ndarray, weights: np.ndarray) -> None:

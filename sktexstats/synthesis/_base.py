@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import TransformerMixin
 
 from sktexstats._utils import Estimator, Shape, check_int
-from sktexstats.images import Images, check_pixel_count, list_sources
+from sktexstats.images import Images, list_sources
 from sktexstats.statistics import ImageInputMixin
 
 
@@ -55,7 +55,6 @@ class BaseSynthesizer(ImageInputMixin, TransformerMixin, Estimator):
                 f"output_shape must be a side or (height, width); got {self.output_shape!r}."
             )
         height, width = (check_int("Each side of output_shape", sides[i], 1) for i in (0, -1))
-        check_pixel_count((height, width), "output_shape")
         return height, width
 
 

@@ -29,11 +29,13 @@ from sktexstats.images import (
     list_sources,
     stream,
 )
-from sktexstats.pyramid import PyramidCoefficients, SteerablePyramid, check_image_size
+from sktexstats.pyramid import PyramidCoefficients, SteerablePyramid, check_image_size, level_shape
 
 from ._base import BaseSynthesizer, gather_images, image_rng
 from ._histograms import match_histograms, sorted_values
 from ._periodic import periodic_component
+
+MAX_HISTOGRAM_PIXELS = 4096 * 4096
 
 
 class HeegerBergenSynthesizer(BaseSynthesizer):
@@ -146,6 +148,7 @@ class HeegerBergenSynthesizer(BaseSynthesizer):
         resolve_device(self.device)
         pyramid = SteerablePyramid(self.n_scales, self.n_orientations, is_complex=False)
         if (shape := self._check_output_shape()) is not None:
+            _check_size(shape, 1, "output_shape")
             # A small output has no room for the coarse levels, and does without them.
             room = check_int("Each side of output_shape", min(shape), 8).bit_length() - 3
             pyramid.n_scales = min(pyramid.n_scales, room)
@@ -153,6 +156,9 @@ class HeegerBergenSynthesizer(BaseSynthesizer):
 
     def _prepare(self, image: np.ndarray, source: Source) -> Prepared:
         check_image_size(image.shape[:2], self.n_scales, source.name)
+        _check_size(image.shape[:2], image.size // math.prod(image.shape[:2]), source.name)
+        if (shape := self._check_output_shape()) is not None:
+            _check_size(shape, image.size // math.prod(image.shape[:2]), "output_shape")
         return Prepared(image, image.size)
 
     @plain_torch()
@@ -175,10 +181,24 @@ class HeegerBergenSynthesizer(BaseSynthesizer):
             noise = np.stack([image_rng(seed, image).random(size) for image in batch])
             # Ranking magnifies float32 round-off, which varies with the number of threads.
             tensors = (torch.from_numpy(a).to(device, torch.float64) for a in (targets, noise))
-            textures = heeger_bergen(*tensors, pyramid=pyramid, n_iter=self.n_iter).cpu().numpy()
+            # Components are independent, so large ones can go one at a time.
+            step = 1 if math.prod(shape) > batch_pixels(device) else targets.shape[1]
+            parts = zip(*(tensor.split(step, 1) for tensor in tensors), strict=True)
+            made = [heeger_bergen(*part, pyramid=pyramid, n_iter=self.n_iter) for part in parts]
+            textures = torch.cat(made, 1).cpu().numpy()
             for position, space, texture in zip(positions, spaces, textures, strict=True):
                 results[position] = space.to_image(texture).astype(batch.dtype)
         return [results[position] for position in range(len(images))]
+
+
+def _check_size(shape: tuple[int, ...], n_channels: int, name: str) -> None:
+    # Each further channel takes a quarter of the first one's memory.
+    limit = 4 * MAX_HISTOGRAM_PIXELS // (3 + n_channels)
+    if shape[0] * shape[1] > limit:
+        raise ValueError(
+            f"{name} is {shape[0]}×{shape[1]} pixels; Heeger-Bergen synthesis takes at most "
+            f"{limit:,} with {n_channels} channel(s)."
+        )
 
 
 @torch.inference_mode()
@@ -187,17 +207,17 @@ def heeger_bergen(
 ) -> Tensor:
     """Turn ``(..., H, W)`` noise into textures like the ``(..., h, w)`` targets."""
     pixel_values = sorted_values(targets, noise.shape[-2] * noise.shape[-1])
-    target_planes = _flatten(pyramid(periodic_component(targets)))
+    shape = noise.shape[-2], noise.shape[-1]
+    levels = [1, *range(1, pyramid.n_scales + 2)]
+    plane_values = [
+        sorted_values(plane, math.prod(level_shape(shape, level)))
+        for plane, level in zip(_flatten(pyramid(periodic_component(targets))), levels, strict=True)
+    ]
     textures = match_histograms(noise, pixel_values)
-    plane_values: list[Tensor] = []
     for _ in range(n_iter):
-        planes = _flatten(pyramid(textures))
-        plane_values = plane_values or [
-            sorted_values(target, plane.shape[-2] * plane.shape[-1])
-            for target, plane in zip(target_planes, planes, strict=True)
-        ]
-        highpass, *bands, lowpass = map(match_histograms, planes, plane_values)
+        highpass, *bands, lowpass = map(match_histograms, _flatten(pyramid(textures)), plane_values)
         textures = pyramid.reconstruct(PyramidCoefficients(highpass, bands, lowpass))
+        del highpass, bands, lowpass
         textures = match_histograms(textures, pixel_values)
     return textures
 

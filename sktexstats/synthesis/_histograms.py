@@ -19,9 +19,9 @@ def sorted_values(planes: Tensor, count: int) -> Tensor:
 
 
 def match_histograms(planes: Tensor, targets: Tensor) -> Tensor:
-    """Give each float64 plane the sorted values in ``targets``, keeping the order of its own."""
+    """Overwrite each float64 plane with the sorted ``targets``, in the order of its own values."""
     flat = planes.flatten(-2)
-    return torch.empty_like(flat).scatter_(-1, _argsort(flat), targets).view(planes.shape)
+    return flat.scatter_(-1, _argsort(flat), targets).view(planes.shape)
 
 
 def _argsort(values: Tensor) -> Tensor:

@@ -33,6 +33,7 @@ from ._errors import group_errors
 from ._matching import Problem
 
 MAX_SYNTHESIS_PIXELS = 2048 * 2048
+_MAX_POOLED_LOAD = 3 * MAX_SYNTHESIS_PIXELS
 # Small windows hold few samples for so many statistics, and cannot be matched as closely.
 _AUTO_STOPS = {"whole": (1000, 2e-3), "pooled": (100, 0.04)}
 
@@ -242,6 +243,13 @@ class StatisticsSynthesizer(BaseSynthesizer):
                 f"{source.name} is {size} and its output {shape}; synthesis takes at most "
                 f"{MAX_SYNTHESIS_PIXELS:,} pixels in each, over all channels. Crop or reduce it."
             )
+        if self.pooling is not None:
+            n_pooled = len(target) * sum(region.size for region in self.pooling.regions(size))
+            if 2 * target.size + n_pooled > _MAX_POOLED_LOAD:
+                raise ValueError(
+                    f"The windows of {source.name} hold {n_pooled:,} pixels; with twice its own, "
+                    f"synthesis takes at most {_MAX_POOLED_LOAD:,}. Reduce it, or their overlap."
+                )
         return target, start, shape
 
     def _synthesize_all(self, sources: list[Source]) -> list[SynthesisResult]:

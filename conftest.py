@@ -1,7 +1,10 @@
 """Set-up shared by the tests and the docstring examples."""
 
+from contextlib import contextmanager
+
 import matplotlib
 import matplotlib.pyplot as plt
+import numpy as np
 import pytest
 import torch
 from hypothesis import settings
@@ -37,6 +40,35 @@ def textures():
     images = make_textures(24, random_state=0)
     images.setflags(write=False)
     return images
+
+
+@pytest.fixture(scope="session")
+def colored(photos):
+    """An RGB image whose channels share some of their structure."""
+    brick, grass, gravel = photos
+    image = np.dstack(
+        [0.6 * gravel + 0.4 * brick, 0.5 * (gravel + grass), 0.3 * gravel + 0.2 * grass.T]
+    )
+    image.setflags(write=False)
+    return image
+
+
+@pytest.fixture(scope="session")
+def ambient():
+    """A context with one of torch's global settings changed."""
+
+    @contextmanager
+    def changed(setting):
+        try:
+            torch.set_default_dtype(torch.float64 if setting == "dtype" else torch.float32)
+            torch.set_default_device("meta" if setting == "device" else None)
+            with torch.autocast("cpu", enabled=setting == "autocast"):
+                yield
+        finally:
+            torch.set_default_dtype(torch.float32)
+            torch.set_default_device(None)
+
+    return changed
 
 
 @pytest.fixture(params=["brown", "brown_normalized", "portilla_simoncelli", "herrera_esposito"])

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import torch
 
-from . import memory, studies, sweep, synthesis, targets
+from . import core, memory, studies, sweep, synthesis, targets
 from .harness import Bench
 
 SECTIONS = {
+    "core": core.run,
     "targets": targets.run,
     "synthesis": synthesis.run,
     "sweep": sweep.run,

@@ -1,16 +1,14 @@
 """Peak memory and time at scale, each case in a new process."""
 
 import multiprocessing
-import re
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 import sktexstats as sk
 
-from .harness import Bench, seconds
+from .harness import Bench, peak_bytes, seconds
 
 
 def _fit_and_score(n_images: int, device: str) -> None:
@@ -27,10 +25,7 @@ def _mongrel(device: str) -> None:
 
 def _measure(work: partial) -> tuple[float, float]:
     _ = sk.StatisticsSynthesizer, sk.ContrastiveStatSelector  # Imports are not part of the time.
-    elapsed = seconds(work)
-    # Linux only. getrusage would report the parent's peak, which a child inherits.
-    peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    return elapsed, int(peak[1]) * 1024 / 1e9
+    return seconds(work), peak_bytes() / 1e9
 
 
 def run(bench: Bench) -> None:

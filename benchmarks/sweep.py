@@ -55,6 +55,15 @@ def _images(bench: Bench) -> None:
         lambda x: transformer.transform_regions(x[0], labels.clip(0, 4)),
         [photo[:512, :512]],
     )
+    square = photo[:512, :512]
+    for label, parameters, image in (
+        ("colour", {"color": True}, np.dstack([square] * 3)),
+        ("8 bands", {"color": "bands"}, np.dstack([square] * 8)),
+        ("reflect", {"boundary": "reflect"}, square),
+        ("missing pixels", {}, np.ma.array(square, mask=labels == 2)),
+    ):
+        variant = sk.SteerableStatsTransformer(device=bench.device, **parameters)
+        per_area(f"brown, 512 px, {label}, a channel", variant.fit_transform, [image] * 4)
     for pooling in (sk.GridPooling(64), sk.GazePooling((256, 256))):
         pooled = sk.SteerableStatsTransformer(pooling=pooling, device=bench.device)
         per_area(f"brown, {type(pooling).__name__}", pooled.fit_transform, [photo[:512, :512]] * 8)

@@ -15,9 +15,9 @@ from sklearn.preprocessing import scale
 import sktexstats as sk
 from sktexstats.segmentation import make_scene_pairs
 
+from .core import SETS
 from .harness import Bench, seconds
 
-SETS = ("brown", "brown_normalized", "portilla_simoncelli", "herrera_esposito")
 PAPER_STEPS = 8200
 
 

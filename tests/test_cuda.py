@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import pytest
+from helpers import assert_close
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sktexstats as sk
@@ -18,22 +19,24 @@ pytestmark = pytest.mark.cuda
 @pytest.mark.parametrize("pooling", [None, sk.GridPooling(64), sk.GazePooling((60, 60))])
 def test_statistics(photos, statistics, pooling):
     images = photos[:, :131, :160]
+    meter = sk.SteerableStatsTransformer(statistics, pooling=pooling).fit(images)
     cpu, gpu = (
         sk.SteerableStatsTransformer(statistics, pooling=pooling, device=device).fit_transform(
             images
         )
         for device in ("cpu", "cuda")
     )
-    assert_allclose(gpu, cpu, rtol=1e-4, atol=2e-8 if statistics == "brown" else 1e-4)
+    assert_close(gpu, cpu, meter)
 
 
 def test_regions(photos, statistics):
     labels = np.indices((512, 512))[1] // 200
+    meter = sk.SteerableStatsTransformer(statistics)
     cpu, gpu = (
         sk.SteerableStatsTransformer(statistics, device=device).transform_regions(photos[0], labels)
         for device in ("cpu", "cuda")
     )
-    assert_allclose(gpu, cpu, rtol=1e-4, atol=2e-8 if statistics == "brown" else 1e-4)
+    assert_close(gpu, cpu, meter)
 
 
 @pytest.mark.parametrize(
@@ -71,3 +74,24 @@ def test_synthesis(photos):
     meter = sk.SteerableStatsTransformer("portilla_simoncelli", device="cpu")
     found, wanted = np.delete(meter.transform([result.image, target]), [4, 5], axis=1)
     assert np.linalg.norm(found - wanted) < 0.0021 * np.linalg.norm(wanted)
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"color": True},
+        {"color": "bands"},
+        {"boundary": "reflect"},
+        {"exclude": "pixel"},
+        {"nan_policy": "omit"},
+    ],
+)
+@pytest.mark.parametrize("n_pixels", [2**24, 2**13])
+def test_core_features_whole_and_in_strips(colored, statistics, parameters, n_pixels, monkeypatch):
+    monkeypatch.setattr("sktexstats._utils.devices._GPU_BATCH_PIXELS", n_pixels)
+    image = colored[:200, :150].copy()
+    if "nan_policy" in parameters:
+        image[40:90, 30:70] = np.nan
+    meter = sk.SteerableStatsTransformer(statistics, device="cpu", **parameters)
+    cpu = meter.fit_transform([image])
+    assert_close(meter.set_params(device="cuda").transform([image]), cpu, meter)

@@ -7,6 +7,7 @@ from functools import partial
 import pytest
 import torch
 from distributed import Client, LocalCluster
+from helpers import assert_close
 from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV
@@ -15,6 +16,7 @@ from sktexstats import (
     ContrastiveStatSelector,
     HeegerBergenSynthesizer,
     StatisticsSynthesizer,
+    SteerableStatsTransformer,
     TextureKFold,
     extract_crop_statistics,
 )
@@ -55,7 +57,9 @@ def test_results_equal_the_serial_ones(client, textures):
 
     with parallel_config(backend="dask", n_jobs=-1):
         spread = work()
-    for result, expected in zip(spread, work(), strict=True):
+    serial = work()
+    assert_close(spread[0], serial[0], SteerableStatsTransformer())
+    for result, expected in zip(spread[1:], serial[1:], strict=True):
         assert_allclose(result, expected, rtol=1e-3, atol=1e-6)
 
 
@@ -79,4 +83,4 @@ def test_a_killed_worker_loses_nothing(client, textures, tmp_path):
     assert (tmp_path / "killed").exists()
     expected, expected_y = extract_crop_statistics(textures, random_state=0)
     assert_array_equal(y, expected_y)
-    assert_allclose(X, expected, rtol=1e-4, atol=1e-8)
+    assert_close(X, expected, SteerableStatsTransformer())

@@ -14,7 +14,17 @@ import sktexstats
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    *["_utils", "images", "pyramid", "statistics", "synthesis", "selection", "segmentation"],
+    *[
+        "_utils",
+        "images",
+        "pyramid",
+        "_core",
+        "_tables",
+        "statistics",
+        "synthesis",
+        "selection",
+        "segmentation",
+    ],
     *["datasets", "studies", "plotting", "cli"],
 ]
 
@@ -40,8 +50,17 @@ def test_imports_run_one_way(package):
     assert {name[1] for name in imports if name[0] == "sktexstats"} <= allowed
     libraries = {name[0] for name in imports}
     assert ("matplotlib" in libraries) == (package == "plotting")
-    assert package != "pyramid" or "sklearn" not in libraries
+    assert package not in ("pyramid", "_core", "_tables") or "sklearn" not in libraries
     assert not [n for n in imports if n[0] == "sklearn" and any(p.startswith("_") for p in n)]
+
+
+@pytest.mark.parametrize("package", LAYERS)
+def test_a_package_uses_another_only_through_its_init(package):
+    for _, *path in (name for name in imports_of(package) if name[0] == "sktexstats"):
+        assert len(path) <= 2, path
+        if len(path) == 2:
+            found = getattr(importlib.import_module(f"sktexstats.{path[0]}"), path[1])
+            assert not inspect.ismodule(found) or path[1] == "families", path
 
 
 def test_help_loads_no_heavy_library():
@@ -52,7 +71,7 @@ def test_help_loads_no_heavy_library():
     assert not loaded & {"numpy", "torch", "sklearn", "pandas", "matplotlib"}
 
 
-@pytest.mark.parametrize("package", LAYERS[1:-1])
+@pytest.mark.parametrize("package", [name for name in LAYERS[:-1] if name[0] != "_"])
 def test_public_names_have_an_example_and_a_page(package):
     module, api = (
         importlib.import_module(f"sktexstats.{package}"),
@@ -69,7 +88,8 @@ def test_public_names_have_an_example_and_a_page(package):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.rst", "docs/guide.rst", "docs/plenoptic.rst", "docs/choosing.rst"]
+    "page",
+    ["README.rst", "docs/guide.rst", "docs/plenoptic.rst", "docs/choosing.rst", "docs/images.rst"],
 )
 def test_code_in_the_manual_runs(page):
     outcome = doctest.testfile(str(ROOT / page), module_relative=False, encoding="utf-8")

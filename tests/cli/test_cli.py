@@ -76,8 +76,10 @@ def test_segmentation(texture_folder, tmp_path):
     accuracy = pd.read_csv(tmp_path / "out/accuracy.csv")
     assert accuracy.columns.tolist() == ["statistics", "split", "accuracy"]
     assert accuracy["statistics"].nunique() == 7
-    for name in ("transfer.csv", "confusion.csv", "families.png", "example_pairs.png"):
-        assert (tmp_path / "out" / name).stat().st_size
+    assert len(pd.read_csv(tmp_path / "out/transfer.csv")) == 14
+    assert pd.read_csv(tmp_path / "out/confusion.csv", index_col=0).sum(axis=None) == 110
+    for name in ("families.png", "example_pairs.png"):
+        assert load_image(tmp_path / "out" / name).std() > 0.05
 
 
 def test_synthesize(texture_folder, tmp_path, capsys):

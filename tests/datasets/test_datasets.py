@@ -4,6 +4,7 @@ import tarfile
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from importlib.metadata import metadata
 from pathlib import Path
 
 import numpy as np
@@ -110,3 +111,24 @@ def test_a_failed_download_says_where_to_put_the_archive(served, tmp_path):
         datasets.fetch_dtd(data_home=home)
     (home / "dtd.tar").write_bytes(content)
     assert len(datasets.fetch_dtd(data_home=home).filenames) == 1
+
+
+@pytest.mark.parametrize("name", ARCHIVES)
+def test_an_archive_unpacked_by_hand_is_used(served, tmp_path, name):
+    with tarfile.open(served / f"{name}.tar") as tar:
+        tar.extractall(tmp_path / "home", filter="data")
+    (served / f"{name}.tar").unlink()
+    fetch = getattr(datasets, f"fetch_{name.replace('-', '_')}")
+    assert len(fetch(data_home=tmp_path / "home").filenames) == 1
+
+
+def test_unpacking_keeps_what_is_in_the_folder(served, tmp_path):
+    (tmp_path / "home/dtd").mkdir(parents=True)
+    (tmp_path / "home/dtd/notes.txt").write_text("mine")
+    assert len(datasets.fetch_dtd(data_home=tmp_path / "home").filenames) == 1
+    assert (tmp_path / "home/dtd/notes.txt").read_text() == "mine"
+    assert sorted(path.name for path in (tmp_path / "home").iterdir()) == ["dtd", "dtd.tar"]
+
+
+def test_python_is_new_enough_to_unpack_safely():
+    assert metadata("sktexstats")["Requires-Python"] == ">=3.11.4"

@@ -2,10 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from helpers import assert_close
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import Image
+from PIL import Image, ImageSequence
 
 from sktexstats import SteerableStatsTransformer, load_image, make_crops
 
@@ -38,7 +39,7 @@ def test_one_picture_gives_one_row_in_every_form(tmp_path):
         tmp_path / "é.png",
         str(tmp_path / "é.png"),
     ]
-    assert_allclose(measure(forms), measure([GREY] * len(forms)), rtol=1e-4, atol=2e-8)
+    assert_close(measure(forms), measure([GREY] * len(forms)), SteerableStatsTransformer())
     assert_array_equal(measure([GREY > 99]), measure([np.uint8(GREY > 99) * 255]))
 
 
@@ -177,3 +178,43 @@ def test_small_images():
     assert np.unique(y).tolist() == [1, 3]
     with pytest.raises(ValueError, match="None of the 4"):
         make_crops(images, on_small="skip")
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "u2"])
+@pytest.mark.parametrize("colors", [RGB, GREY[..., None]])
+def test_a_last_channel_is_alpha_only_in_bytes(colors, dtype):
+    def with_last(last):
+        return np.dstack([colors, np.broadcast_to(last, GREY.shape)]).astype(dtype)
+
+    expected = measure([colors.astype(dtype)])
+    for opaque in (255, 1):
+        assert_array_equal(measure([with_last(opaque)]), expected)
+    for last in (GREY, 0):
+        with pytest.raises(ValueError, match='Image 0 .* color="bands".* alpha'):
+            measure([with_last(last)])
+    rgba = np.dstack([colors, GREY])
+    assert_array_equal(measure([rgba]), measure([Image.fromarray(rgba)]))
+
+
+def test_each_frame_of_a_reused_buffer_is_kept(tmp_path):
+    frames = np.stack([GREY, GREY[::-1], 255 - GREY])
+    first, *rest = map(Image.fromarray, frames)
+    expected = measure(frames)
+
+    def refill(buffer):
+        for frame in frames:
+            np.asarray(buffer)[:] = frame
+            yield buffer
+
+    class Camera:
+        def __iter__(self):
+            return refill(np.empty_like(GREY))
+
+    for images in (refill(GREY.copy()), refill(torch.tensor(GREY)), Camera()):
+        assert_array_equal(SteerableStatsTransformer().fit_transform(images), expected)
+    for name in ("a.tif", "a.gif", "a.png"):
+        first.save(tmp_path / name, save_all=True, append_images=rest)
+        with Image.open(tmp_path / name) as picture:
+            assert_array_equal(measure(ImageSequence.Iterator(picture)), expected)
+            with pytest.raises(ValueError, match="more than once"):
+                measure(list(ImageSequence.Iterator(picture)))

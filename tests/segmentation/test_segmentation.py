@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from helpers import assert_close
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import make_pipeline
@@ -36,8 +37,8 @@ def test_texture_pairs_never_join_two_groups(count):
         assert len(set(pairs.groups[(sources == image).any(axis=1)])) == 1
     patch = ((images[1] - images[1].mean()) / images[1].std() * 0.2 + 0.5)[64:, :64]
     assert_allclose(pairs.get_patch(6, images), patch, atol=1e-6)
-    expected = SteerableStatsTransformer("herrera_esposito").transform([patch])[0]
-    assert_allclose(pairs.statistics.iloc[6], expected, atol=2e-3)
+    transformer = SteerableStatsTransformer("herrera_esposito")
+    assert_close(pairs.statistics.iloc[6], transformer.transform([patch])[0], transformer)
 
 
 def test_small_and_flat_textures_are_skipped(textures):
@@ -89,6 +90,8 @@ def test_column_selector(pairs):
     assert count() == 705
     assert count("spectral", groups="phase_correlation") == 137 + 96
     assert count("higher", exclude=["magnitude_autocorrelation"]) == 552 - 384
+    assert count(include=["spectral", "pixel_mean"], exclude="magnitude_mean") == 121
+    assert count(exclude="higher") == count(include=["order=pixel", "spectral"]) == 153
     with pytest.raises(ValueError, match="orders must be one of 'pixel', 'spectral', 'higher'"):
         count("first")
     with pytest.raises(ValueError, match="unknown column"):

@@ -47,7 +47,10 @@ def test_large_sets_are_scored_in_blocks_of_whole_images(monkeypatch):
 def test_folds_partition_the_images(labels):
     y = np.array(labels).astype(str)
     for splitter in (TextureKFold(3), TextureKFold(3, shuffle=True, random_state=0)):
-        for folds in (list(splitter.split(y, y)), list(splitter.split(y, np.zeros(len(y)), y))):
+        ways = [list(splitter.split(y, np.zeros(len(y)), y))]
+        if np.median(np.unique_counts(y).counts) <= 5:
+            ways.append(list(splitter.split(y, y)))
+        for folds in ways:
             assert sorted(np.concatenate([test for _, test in folds])) == list(range(len(y)))
             assert not any(set(y[train]) & set(y[test]) for train, test in folds)
 
@@ -57,3 +60,19 @@ def test_splitter_errors():
         next(TextureKFold().split(np.zeros(9)))
     with pytest.raises(ValueError, match="n_splits=5 .* 3 images"):
         next(TextureKFold().split(np.zeros(9), np.arange(9) % 3))
+
+
+@pytest.mark.parametrize(
+    ("n_labels", "n_rows"), [(3, 10), (10, 40), (11, 48), (47, 120), (200, 60)]
+)
+def test_classes_are_no_images(n_labels, n_rows):
+    y = np.arange(n_labels).repeat(n_rows)
+    with pytest.raises(ValueError, match="StratifiedGroupKFold.*groups=y"):
+        next(TextureKFold(3).split(y, y))
+    assert len(list(TextureKFold(3).split(y, y, groups=y))) == 3
+
+
+@pytest.mark.parametrize(("n_images", "n_crops"), [(3, 5), (40, 9), (100, 25)])
+def test_images_with_many_crops_are_no_classes(n_images, n_crops):
+    y = np.arange(n_images).repeat(n_crops)
+    assert len(list(TextureKFold(3).split(y, y))) == 3

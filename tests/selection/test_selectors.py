@@ -14,6 +14,7 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import RFE
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -33,6 +34,7 @@ from sktexstats import (
     retrieval_score,
 )
 from sktexstats.datasets import make_planted_table
+from sktexstats.segmentation import LinearObserver, NetObserver
 from sktexstats.selection import LiftedStructureLoss
 from sktexstats.selection._groups import Groups
 from sktexstats.selection._net import StatTexNet
@@ -143,8 +145,9 @@ def test_any_labels_give_a_ranking_or_a_clear_error(labels, dtype):
     X = (10 * np.random.default_rng(0).normal(size=(len(labels), 4))).astype(dtype)
     for selector in map(clone, SELECTORS):
         if 1 < len(set(labels)) < len(labels):
-            assert selector.fit(X, labels).get_support().sum() == 1
-            assert 0 <= selector.score(X, labels) <= 1
+            kept = selector.fit(X, labels).get_support()
+            assert kept.sum() == 1
+            assert selector.score(X, labels) == pytest.approx(retrieval_score(X[:, kept], labels))
         else:
             with pytest.raises(ValueError, match="source image"):
                 selector.fit(X, labels)
@@ -198,7 +201,42 @@ def test_fitted_attributes():
     assert selector.score(X, y) == pytest.approx(
         retrieval_score(standardized[:, selector.get_support()], y)
     )
-    assert RFE(quick(max_epochs=100), n_features_to_select=5, step=8).fit(X, y).score(X, y) > 0
+
+
+def test_recursive_elimination_finds_the_planted_columns():
+    eliminator = RFE(quick(5, max_epochs=200), n_features_to_select=5, step=8).fit(X, y)
+    planted = X.filter(like="informative")
+    assert eliminator.get_feature_names_out().tolist() == planted.columns.tolist()
+    expected = retrieval_score(StandardScaler().fit_transform(planted), y)
+    assert eliminator.score(X, y) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "estimator", [*SELECTORS, ShapRanker(LogisticRegression()), LinearObserver(), NetObserver()]
+)
+def test_a_failed_refit_changes_nothing(estimator):
+    fitted = clone(estimator).fit(X, y % 2)
+    before = dict(vars(fitted))
+    with pytest.raises(ValueError, match="class"):
+        fitted.fit(X.iloc[:, :7].add_prefix("new "), np.zeros(len(y)))
+    assert vars(fitted).keys() == before.keys()
+    assert all(value is before[name] for name, value in vars(fitted).items())
+
+
+@pytest.mark.parametrize("setting", ["autocast", "device", "dtype"])
+def test_torchs_global_settings_change_nothing(ambient, setting):
+    def results():
+        points = torch.tensor(X.to_numpy(), device="cpu", requires_grad=True)
+        loss = LiftedStructureLoss()(points, torch.tensor(y, device="cpu"))
+        loss.backward()
+        deep = ShapRanker(quick(max_epochs=2, hidden_layer_sizes=(3,)), random_state=0)
+        fitted = [clone(selector).fit(X, y) for selector in (*SELECTORS, deep)]
+        return [loss.item(), points.grad, *(one.ranking_ for one in fitted), fitted[0].score(X, y)]
+
+    with ambient(setting):
+        found = results()
+    for result, expected in zip(found, results(), strict=True):
+        assert_array_equal(result, expected)
 
 
 @pytest.mark.parametrize("backend", ["threading", "loky"])

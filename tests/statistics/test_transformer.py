@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 import torch
+from helpers import SETS, assert_close
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -19,13 +20,18 @@ from sktexstats import (
     extract_image_statistics,
     make_crops,
 )
+from sktexstats._utils.cache import constants
 from sktexstats.statistics import TextureStatistics
 
-SETS = ["brown", "brown_normalized", "portilla_simoncelli", "herrera_esposito"]
 
-
-def assert_close(actual, expected):
-    assert_allclose(actual, expected, rtol=2e-4, atol=2e-5)
+def test_the_comparison_notices_a_change_in_any_column(photos, statistics):
+    transformer = SteerableStatsTransformer(statistics, n_scales=3, neighborhood_width=3)
+    values = transformer.transform(photos[2:, :128, :128])[0]
+    for column in np.flatnonzero(np.abs(values) > (0 if statistics == "brown" else 1e-3)):
+        changed = values.copy()
+        changed[column] *= 1.2
+        with pytest.raises(AssertionError):
+            assert_close(changed, values, transformer)
 
 
 def test_mixed_sizes_keep_their_order_at_any_batch_size(photos, statistics):
@@ -34,8 +40,8 @@ def test_mixed_sizes_keep_their_order_at_any_batch_size(photos, statistics):
     transformer = SteerableStatsTransformer(statistics)
     values = transformer.transform(images)
     assert np.isfinite(values).all()
-    assert_close(values, [transformer.transform([image])[0] for image in images])
-    assert_close(values, clone(transformer).set_params(batch_size=1).transform(images))
+    assert_close(values, [transformer.transform([image])[0] for image in images], transformer)
+    assert_close(values, clone(transformer).set_params(batch_size=1).transform(images), transformer)
 
 
 @given(st.sampled_from(SETS), st.integers(64, 150), st.integers(64, 150), st.sampled_from("fd"))
@@ -44,7 +50,7 @@ def test_a_mask_of_ones_is_no_mask(statistics, height, width, dtype):
     transformer = SteerableStatsTransformer(statistics)
     values = transformer.transform_regions(image, np.ones(image.shape, bool))
     assert values.dtype == dtype
-    assert_close(values, transformer.transform([image]))
+    assert_close(values, transformer.transform([image]), transformer)
 
 
 def test_estimator_interface(photos):
@@ -65,6 +71,10 @@ def test_estimator_interface(photos):
         {"neighborhood_width": 0},
         {"batch_size": "big"},
         {"pooling": 64},
+        {"color": "rgb"},
+        {"boundary": "mirror"},
+        {"nan_policy": "drop"},
+        {"include": "nothing"},
         {"device": "tpu"},
         {"device": "cuda:99"},
     ],
@@ -78,7 +88,7 @@ def test_each_half_is_nearest_to_its_own_texture(photos, statistics):
     first, second = photos[0, :256], photos[2, :256]
     labels = np.tile(np.arange(512) // 256, (256, 1))
     transformer = SteerableStatsTransformer(statistics)
-    halves = transformer.transform_regions(np.where(labels, second, first), labels)
+    halves = transformer.transform_regions(np.where(labels, second, first), labels=labels)
     wholes = transformer.transform([first[:, :256], second[:, 256:]])
     nearest = np.abs(halves[:, None] - wholes).argmin(axis=1)
     assert (nearest[0] == 0).mean() > 0.75
@@ -87,12 +97,13 @@ def test_each_half_is_nearest_to_its_own_texture(photos, statistics):
 
 def test_mask_forms_agree(photos):
     image, labels = photos[1, :100, :130], np.tile(np.arange(130) // 50 * 3 - 1, (100, 1))
-    regions = SteerableStatsTransformer("herrera_esposito").transform_regions
+    transformer = SteerableStatsTransformer("herrera_esposito")
+    regions = transformer.transform_regions
     masks = np.stack([labels == label for label in (-1, 2, 5)])
     expected = regions(image, labels)
     for form in (masks, list(masks), 7 * masks, 1e-60 * masks, torch.tensor(masks)):
-        assert_close(regions(image, form), expected)
-    assert_close(regions(image, masks[1]), expected[1:2])
+        assert_close(regions(image, form), expected, transformer)
+    assert_close(regions(image, masks[1]), expected[1:2], transformer)
 
 
 @pytest.mark.parametrize(
@@ -151,8 +162,9 @@ def test_pooling_equals_its_windows_as_masks(photos, statistics, pooling):
     for window in pooling.windows((100, 128))[::5]:
         mask = np.zeros((100, 128))
         mask[window.box] = window.weights
-        expected = SteerableStatsTransformer(statistics).transform_regions(images[1], mask)[0]
-        assert_close(table.loc[1, info["region"] == window.name], expected)
+        plain = SteerableStatsTransformer(statistics)
+        expected = plain.transform_regions(images[1], mask)[0]
+        assert_close(table.loc[1, info["region"] == window.name], expected, plain)
     with pytest.raises(ValueError, match="Image 0 has the shape .* pooling was fitted"):
         transformer.transform(photos[:1, :128, :128])
 
@@ -161,6 +173,8 @@ def test_pooling_follows_set_params(photos):
     transformer = SteerableStatsTransformer(pooling=GridPooling(64))
     assert transformer.fit_transform(photos[:1, :128, :128]).shape == (1, 9 * 150)
     transformer.set_params(pooling__overlap=0)
+    with pytest.raises(ValueError, match="pooling has changed since fit"):
+        transformer.transform(photos[:1, :128, :128])
     assert transformer.fit_transform(photos[:1, :128, :128]).shape == (1, 4 * 150)
 
 
@@ -206,7 +220,7 @@ def test_module_subset_survives_pickling(photos):
     full = TextureStatistics()
     columns = full.get_feature_info().index.get_indexer(module.get_feature_info().index)
     assert len(columns) == 16
-    assert_close(module(image), full(image)[columns])
+    assert_allclose(module(image), full(image)[columns], rtol=1e-5)
 
 
 def test_streamed_crops_equal_stored_ones(textures):
@@ -216,7 +230,7 @@ def test_streamed_crops_equal_stored_ones(textures):
     with pytest.warns(UserWarning, match="Skipped 1 of 53"):
         crops, expected_y = make_crops(images, on_small="skip", random_state=0)
     assert_array_equal(y, expected_y)
-    assert_close(X, SteerableStatsTransformer().transform(crops))
+    assert_close(X, SteerableStatsTransformer().transform(crops), SteerableStatsTransformer())
 
 
 def test_an_image_whose_crops_overflow_is_named(textures):
@@ -227,14 +241,6 @@ def test_an_image_whose_crops_overflow_is_named(textures):
         assert extract_crop_statistics(images, on_error="skip")[1].tolist() == [0] * 5 + [2] * 5
 
 
-def test_an_image_on_another_scale_is_named(textures):
-    images = [textures[0], 255 * textures[1], textures[2]]
-    for on_error, n_kept in (("raise", 3), ("skip", 2)):
-        with pytest.warns(UserWarning, match="Image 1 has pixels up to"):
-            assert len(extract_crop_statistics(images, on_error=on_error)[1]) == 5 * n_kept
-    assert len(extract_crop_statistics(255 * textures[:3], on_error="skip")[1]) == 15
-
-
 def test_unreadable_files_can_be_skipped(texture_folder):
     files = sorted(texture_folder.rglob("*.png"))
     files[1].write_bytes(b"")
@@ -243,23 +249,60 @@ def test_unreadable_files_can_be_skipped(texture_folder):
     with pytest.warns(UserWarning, match=files[1].name):
         table = extract_image_statistics(files, on_error="skip")
     assert table.index.tolist() == [0, *range(2, 10)]
-    assert_close(table.loc[2], SteerableStatsTransformer().transform(files[2:3])[0])
+    transformer = SteerableStatsTransformer()
+    assert_close(table.loc[2], transformer.transform(files[2:3])[0], transformer)
 
 
-def test_stored_work_is_reused_only_for_the_same_files_and_settings(
-    texture_folder, tmp_path, monkeypatch
-):
-    files, calls = sorted(texture_folder.rglob("*.png")), []
-    forward = TextureStatistics.forward
-    monkeypatch.setattr(TextureStatistics, "forward", lambda *a: calls.append(1) or forward(*a))
+@pytest.mark.parametrize("fault", ["broken", "small", "other shape"])
+def test_a_bad_first_file_is_skipped_under_pooling(texture_folder, fault):
+    files = sorted(texture_folder.rglob("*.png"))
+    if fault == "broken":
+        files[0].write_bytes(b"")
+    else:
+        Image.new("L", (20, 20) if fault == "small" else (200, 300), 99).save(files[0])
+    transformer = SteerableStatsTransformer(pooling=GridPooling(256))
+    with pytest.warns(UserWarning, match=f"(?s)Skipped 1 of 10.*{files[0].name}"):
+        table = extract_image_statistics(files, transformer, on_error="skip")
+    assert table.index.tolist() == list(range(1, 10))
 
-    def is_computed(**settings):
-        calls.clear()
-        X, _ = extract_crop_statistics(files, memory=tmp_path, **{"random_state": 0, **settings})
-        return bool(calls), X
 
-    assert [is_computed()[0], is_computed()[0]] == [True, False]
-    assert is_computed(random_state=1)[0]
-    assert is_computed(transformer=SteerableStatsTransformer(n_scales=3))[0]
-    Image.new("L", (256, 256), 255).save(files[0])
-    assert is_computed()[1].loc[0, "pixel_mean"] == 1
+@pytest.mark.parametrize("scale", [1e-9, 3e-15, 1e-30, 1e7])
+@pytest.mark.parametrize("name", SETS[1:])
+def test_correlations_are_the_same_at_any_scale(photos, name, scale):
+    image, transformer = photos[2, :96, :128], SteerableStatsTransformer(name)
+    unitless = transformer.get_feature_info()["kind"].isin(["correlation", "shape"]).to_numpy()
+    plain, scaled = transformer.transform([image, np.float32(scale) * image])
+    assert_allclose(scaled[unitless], plain[unitless], rtol=1e-4, atol=2e-5)
+
+
+@pytest.mark.parametrize("color", [False, True, "bands"])
+def test_each_column_carries_its_power_of_the_unit(colored, statistics, color):
+    """A wrong degree in a table would scale a column by a power of two, and not of three."""
+    image = colored[:64, :80].astype(float)
+    transformer = SteerableStatsTransformer(statistics, color=color)
+    plain, scaled = transformer.fit_transform([image, 3 * image])
+    powers = np.log(scaled[plain != 0] / plain[plain != 0]) / np.log(3)
+    assert_allclose(powers, powers.round(), atol=1e-6)
+
+
+@pytest.mark.parametrize("setting", ["autocast", "device", "dtype"])
+@pytest.mark.parametrize("pooling", [None, GridPooling(50)])
+def test_torchs_global_settings_change_nothing(colored, statistics, ambient, setting, pooling):
+    def measure(side):
+        images = torch.tensor(colored[:side, :101].transpose(2, 0, 1), device="cpu")
+        module = TextureStatistics(statistics, color=True, boundary="reflect", pooling=pooling)
+        values = module(images.requires_grad_())
+        values.sum().backward()
+        return values.detach(), images.grad
+
+    side = 70 + len(setting)  # A size of its own, so that no constant is in the cache.
+    with ambient(setting):
+        found = measure(side)
+    constants.clear()
+    for result, expected in zip(found, measure(side), strict=True):
+        assert_array_equal(result, expected)
+
+
+def test_half_precision_is_measured_in_float32(photos):
+    image = torch.tensor(photos[0, :64, :64]).bfloat16()
+    assert_array_equal(TextureStatistics()(image), TextureStatistics()(image.float()))

@@ -170,7 +170,9 @@ def test_transposing_exchanges_orientations_and_lags(photos, statistics):
     image = photos[0, :99, :150]
     plain, turned = measure(statistics, image), measure(statistics, image.T)
     marginal = plain.index.str.contains("pixel|lowpass_(?:mom|var|skew|kurt|std)|pass_variance")
-    assert_allclose(turned[marginal], plain[marginal], rtol=1e-3, atol=1e-5)
+    assert_allclose(
+        turned[marginal], plain[marginal], rtol=1e-3, atol=0 if statistics == "brown" else 1e-6
+    )
     group = "magnitude_std" if statistics == "portilla_simoncelli" else "magnitude_mean"
     for level in range(1, 5):
         expected = [plain[f"{group} {level} {k}"] for k in (2, 1, 0, 3)]

@@ -1,0 +1,76 @@
+"""Each hand-written gradient against plain autograd."""
+
+import pytest
+import torch
+from numpy.testing import assert_allclose
+
+from sktexstats._core import _kernels as kernels
+
+
+def lagged(x, period):
+    x = torch.nn.functional.pad(x, (0, period[1] - x.shape[-1], 0, period[0] - x.shape[-2]))
+    sums = [
+        (x * x.roll((-dy, -dx), (-2, -1))).sum((-2, -1)) for dy in range(3) for dx in range(-2, 3)
+    ]
+    return torch.stack(sums, -1).unflatten(-1, (3, 5))
+
+
+def doubled(a, b):
+    return torch.complex(a, b) ** 2 / torch.hypot(a, b)
+
+
+BOXES = [(slice(0, 4), slice(1, 6)), (slice(2, 6), slice(3, 8))]
+KERNELS = {
+    "squares": (
+        lambda a, b: kernels.sum_squares(a * b),
+        lambda a, b: (a * b).square().sum((-2, -1)),
+    ),
+    "products": (kernels.sum_products, lambda a, b: torch.einsum("nahw,nbhw->nab", a, b)),
+    "paired": (
+        lambda a, b: kernels.sum_products(a, b, True),
+        lambda a, b: (a * b).sum((-2, -1))[..., None],
+    ),
+    "own products": (
+        lambda a, b: kernels.sum_products(*[a * b] * 2),
+        lambda a, b: torch.einsum("nahw,nbhw->nab", a * b, a * b),
+    ),
+    "lags": (
+        lambda a, b: kernels.sum_lagged_products(a * b, 2, (6, 9)),
+        lambda a, b: lagged(a * b, (6, 9)),
+    ),
+    "padded lags": (
+        lambda a, b: kernels.sum_lagged_products(a * b, 2, (9, 12)),
+        lambda a, b: lagged(a * b, (9, 12)),
+    ),
+    "magnitude": (lambda a, b: kernels.Bands(a, b).magnitude(), torch.hypot),
+    "doubled real": (
+        lambda a, b: kernels.Bands(a, b).doubled_real(),
+        lambda a, b: doubled(a, b).real,
+    ),
+    "doubled imag": (
+        lambda a, b: kernels.Bands(a, b).doubled_imag(),
+        lambda a, b: doubled(a, b).imag,
+    ),
+    "patches": (
+        lambda a, b: torch.cat(list(kernels.cut_patches(a * b, [BOXES, BOXES[:1]]))),
+        lambda a, b: torch.stack([(a * b)[..., *box] for box in (*BOXES, BOXES[0])]),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", KERNELS)
+@pytest.mark.parametrize("variable", [(True, True), (True, False), (False, True)])
+@pytest.mark.parametrize("longest_run", [2**16, 8])
+def test_equals_autograd(name, variable, longest_run, monkeypatch):
+    monkeypatch.setattr(kernels, "_MAX_RUN", longest_run)
+    generator = torch.Generator().manual_seed(0)
+    inputs = [
+        torch.randn(2, 3, 6, 9, generator=generator).double().requires_grad_(v) for v in variable
+    ]
+    found, expected = (function(*inputs) for function in KERNELS[name])
+    assert_allclose(found.detach(), expected.detach(), atol=1e-12)
+    direction = torch.randn(expected.shape, generator=generator).double()
+    variables = [one for one in inputs if one.requires_grad]
+    gradients = (torch.autograd.grad(value, variables, direction) for value in (found, expected))
+    for gradient, wanted in zip(*gradients, strict=True):
+        assert_allclose(gradient, wanted, atol=1e-12)

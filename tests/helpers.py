@@ -1,0 +1,24 @@
+"""Comparing statistics whose columns differ in size by many orders."""
+
+import numpy as np
+import pandas as pd
+
+SETS = ["brown", "brown_normalized", "portilla_simoncelli", "herrera_esposito"]
+
+
+def assert_close(actual, expected, meter, rtol=2e-4):
+    """Allow each value a share of itself, and a tenth of that share of the largest of its like.
+
+    ``meter`` is the transformer that gave the columns.
+    """
+    actual, expected = np.asarray(actual, float), np.asarray(expected, float)
+    assert actual.shape == expected.shape
+    info = meter.get_feature_info()
+    alike = info.groupby(["group", "scale", "kind", "channel"], dropna=False).ngroup().to_numpy()
+    rows = pd.DataFrame(np.abs(expected).reshape(-1, len(info)).T)
+    sizes = rows.groupby(alike).transform("max").to_numpy().T.reshape(expected.shape)
+    if meter.statistics != "brown":  # Its correlations and skews are shares of one.
+        sizes = np.where(info["kind"].isin(["correlation", "shape"]), np.maximum(sizes, 1), sizes)
+    excess = np.abs(actual - expected) - rtol * (np.abs(expected) + sizes / 10)
+    worst = np.unravel_index(np.argmax(excess), excess.shape)
+    assert (excess <= 0).all(), f"{info.index[worst[-1]]}: {actual[worst]} != {expected[worst]}"

@@ -1,0 +1,80 @@
+"""What users stored with a release opens in this one, and gives the same numbers."""
+
+import inspect
+import io
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import BaseEstimator, clone
+
+import sktexstats
+
+# The pickles hold scikit-learn's own estimators too, from the version of their day.
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+
+FILES = sorted((Path(__file__).parent / "data" / "format1").glob("*.pickle"))
+PACKAGES = [
+    getattr(sktexstats, name) for name in ("statistics", "selection", "synthesis", "segmentation")
+]
+PUBLIC = {getattr(package, name) for package in PACKAGES for name in package.__all__}
+
+
+class Inventory(pickle.Unpickler):
+    def __init__(self, content):
+        super().__init__(io.BytesIO(content))
+        self.found = set()
+        self.loaded = self.load()
+
+    def find_class(self, module, name):
+        self.found.add(found := super().find_class(module, name))
+        return found
+
+
+@pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
+def test_format_1_gives_the_same_numbers_also_when_stored_again(file):
+    old, results = pickle.loads(file.read_bytes())
+    for stored in (old, pickle.loads(pickle.dumps(old))):
+        for method, (arguments, expected) in results.items():
+            found = getattr(stored, method)
+            found = found if arguments is None else found(*arguments)
+            found = np.asarray(found.values if method == "get_explanation" else found)
+            if expected.dtype == object:
+                assert_array_equal(found, expected)
+            else:
+                is_raw = file.stem in ("brown", "GridPooling", "GazePooling", "TextureStatistics")
+                assert_allclose(found, expected, rtol=1e-4, atol=1e-9 if is_raw else 2e-5)
+    if isinstance(old, BaseEstimator):
+        assert repr(clone(old)) == repr(old)
+
+
+def test_every_public_estimator_has_a_fixture():
+    stored = set().union(*(Inventory(file.read_bytes()).found for file in FILES))
+    assert {c for c in PUBLIC if inspect.isclass(c) and issubclass(c, BaseEstimator)} <= stored
+
+
+@pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
+def test_a_pickle_holds_no_private_class_and_no_training_state(file):
+    old, _ = pickle.loads(file.read_bytes())
+    for found in Inventory(pickle.dumps(old)).found:
+        library = found.__module__.partition(".")[0]
+        assert found in PUBLIC or library not in ("sktexstats", "skorch", "torch"), found
+
+
+def test_the_net_is_rebuilt_on_demand():
+    X, y = sktexstats.datasets.make_planted_table(random_state=0)
+    selector = sktexstats.ContrastiveStatSelector(hidden_layer_sizes=(4,), n_runs=2, max_epochs=300)
+    content = pickle.dumps(selector.fit(X, y))
+    assert len(content) < 12_000
+    rows = np.array(X, np.float32)
+    for net, rebuilt in zip(selector.nets_, pickle.loads(content).nets_, strict=True):
+        assert_array_equal(rebuilt.forward(rows), net.module_(torch.tensor(rows)).detach())
+
+
+def test_a_later_format_is_refused():
+    state = sktexstats.GridPooling(8).__getstate__() | {"_sktexstats_format": 99}
+    with pytest.raises(ValueError, match="format 99.*Upgrade"):
+        sktexstats.GridPooling(8).__setstate__(state)

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor
 
-from sktexstats._utils import large_empty
+from sktexstats._utils import borrow_scratch, large_empty, return_scratch
 from sktexstats.pyramid import Filter, Spectrum, level_shape, take
 
 from ._kernels import Bands
@@ -88,6 +89,10 @@ class Pyramid:
         self._buffer: Tensor | None = None
         self._swept: tuple[tuple[Any, ...], dict[str, Tensor]] | None = None
 
+    def close(self) -> None:
+        if self._buffer is not None and self._buffer.is_cpu:
+            return_scratch((self._pixels.dtype, self._pixels.device), self._buffer)
+
     def stacks(
         self,
         level: int,
@@ -103,8 +108,6 @@ class Pyramid:
             narrowed = bands.channels, bands.filter.orientations
             ready["bands"] = [known.narrow(parts[i], *narrowed) for i in bands.filter.parts]
         is_whole = len(strips) == 1
-        if is_whole:
-            self._buffer = self._swept = None
         filtered = {name: source for name, source in sources.items() if name not in ready}
 
         def draw(rows: dict[str, Tensor], first: int, strip: Strip, name: str) -> Sequence[Tensor]:
@@ -185,10 +188,13 @@ class Pyramid:
             return self._swept[1]
         shapes = self._shapes(sources, last - first)
         sizes = [math.prod(shape) for shape in shapes]
+        if self._buffer is None:
+            self._buffer = borrow_scratch((self._pixels.dtype, self._pixels.device))
         if self._buffer is None or len(self._buffer) < sum(sizes):
             self._buffer = self._swept = None
             like = self._pixels.new_empty(0, dtype=self._pixels.dtype.to_complex())
-            self._buffer = large_empty([sum(sizes)], like)
+            with torch.inference_mode(False):  # A later call may be outside it.
+                self._buffer = large_empty([sum(sizes)], like)
         pieces = self._buffer[: sum(sizes)].split(sizes)
         rows = {name: a.view(shape) for name, a, shape in zip(sources, pieces, shapes, strict=True)}
         for name, source in sources.items():

@@ -81,28 +81,38 @@ class FilterBank(NamedTuple):
         # Frequencies are in units of the image's Nyquist frequency.
         fx = torch.arange(2 * start, 2 * stop, 2, dtype=self.dtype, device=self.device)[:, None]
         fx, fy = fx / self.shape[1], self._row_frequencies(stack.grid)
-        squared_radius = torch.addcmul(fy * fy, fx, fx).clamp_min_(1e-24)
+        # The radial part is even in fy, so half of it is computed and the rest mirrored.
+        n_rows = len(fy)
+        half = fy[: n_rows // 2 + 1]
+        squared_radius = torch.addcmul(half * half, fx, fx).clamp_min_(1e-24)
         # Octaves below the level's Nyquist frequency.
         depth = squared_radius.log2().mul_(-0.5).sub_(stack.level - 1)
         if stack.kind == "bands":
-            radial = _rise(torch.minimum(depth, 2 - depth))
-            return self._oriented(stack, radial, fx, fy, squared_radius.rsqrt_())
-        gain = _rise(1 - depth) if stack.kind == "highpass" else _rise(depth) ** stack.power
-        return [gain[None]]
+            radial = self._band_gain(stack, depth, squared_radius)
+        else:
+            radial = _rise(1 - depth) if stack.kind == "highpass" else _rise(depth) ** stack.power
+        radial = torch.cat([radial, radial[:, 1 : (n_rows + 1) // 2].flip(-1)], dim=-1)
+        return self._oriented(stack, radial, fx, fy) if stack.kind == "bands" else [radial[None]]
 
-    def _oriented(
-        self, stack: Filter, radial: Tensor, fx: Tensor, fy: Tensor, inverse_radius: Tensor
-    ) -> list[Tensor]:
+    def _band_gain(self, stack: Filter, depth: Tensor, squared_radius: Tensor) -> Tensor:
+        """Return the radial gain, over the power of the radius that makes projections cosines."""
         count, order = self.n_orientations, self.n_orientations - 1
-        radial *= 2**order * math.factorial(order) / math.sqrt(count * math.factorial(2 * order))
+        gain = 2**order * math.factorial(order) / math.sqrt(count * math.factorial(2 * order))
+        # In units of the band's own centre, within an octave of which it lies.
+        inverse_radius = squared_radius.rsqrt_().mul_(2.0**-stack.level).clamp_max_(2)
+        return _rise(torch.minimum(depth, 2 - depth)).mul_(inverse_radius.pow_(order)).mul_(gain)
+
+    def _oriented(self, stack: Filter, radial: Tensor, fx: Tensor, fy: Tensor) -> list[Tensor]:
+        count, order = self.n_orientations, self.n_orientations - 1
         step = math.pi / count if self.convention == "simoncelli" else -math.pi / count
         angles = fy.new_tensor([step * k for k in stack.orientations])[:, None, None]
-        cosine = (fx * angles.cos() + fy * angles.sin()).mul_(inverse_radius)
+        fx, fy = fx * 2.0**stack.level, fy * 2.0**stack.level
+        projection = fx * angles.cos() + fy * angles.sin()
         if not order:
-            return [radial.expand_as(cosine)] * len(stack.parts)
-        size = cosine.abs()
+            return [radial.expand_as(projection)] * len(stack.parts)
+        size = projection.abs()
         shared = size.pow(order - 1).mul_(radial)
-        return [shared * (cosine if turn % 2 else size) for turn in self._turns(stack)]
+        return [shared * (projection if turn % 2 else size) for turn in self._turns(stack)]
 
     @shape_cache
     def _row_frequencies(self, grid: int) -> Tensor:

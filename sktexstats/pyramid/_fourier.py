@@ -9,6 +9,8 @@ from torch import Tensor
 
 from sktexstats._utils import Shape, map_rows, shape_cache
 
+_PRODUCT_FREQUENCIES = 44
+
 
 def half_spectrum(
     images: Tensor,
@@ -88,7 +90,7 @@ def invert_columns(spectrum: Tensor) -> Tensor:
 
 def invert_rows(rows: Tensor, period: int, width: int) -> Tensor:
     """The second pass, on any rows: from ``(..., y, fx)`` to the first ``width`` of ``x``."""
-    if not _product_beats_fft(rows, period):
+    if not _product_beats_fft(rows, period, width):
         return torch.fft.irfft(rows, n=period, norm="forward")[..., :width].contiguous()
     waves = _waves(rows.shape[-1], period, width)
     rows = rows.contiguous() if rows.requires_grad else as_words(rows).contiguous().view(rows.dtype)
@@ -104,12 +106,14 @@ def as_words(values: Tensor) -> Tensor:
     return values.view(torch.float64) if values.dtype == torch.complex64 else values
 
 
-def _product_beats_fft(rows: Tensor, width: int) -> bool:
-    if not rows.is_cpu or rows.dtype != torch.complex64 or width < 48:
+def _product_beats_fft(rows: Tensor, period: int, width: int) -> bool:
+    if not rows.is_cpu or rows.dtype != torch.complex64 or period < 48:
         return False
-    has_large_factor = next_fast_len(width) != width
+    # A product costs by the frequencies and samples kept; an FFT, by its period and the crop.
+    has_large_factor = next_fast_len(period) != period
+    most = 640 if has_large_factor else _PRODUCT_FREQUENCIES * min(period / width, 1.5) ** 2
     # A convolution takes long to set up, which only a larger job repays.
-    return rows.numel() >= 20_000 and rows.shape[-1] <= (640 if has_large_factor else 100)
+    return rows.numel() >= (20_000 if has_large_factor else 50_000) and rows.shape[-1] <= most
 
 
 @shape_cache

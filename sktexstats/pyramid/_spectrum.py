@@ -124,7 +124,10 @@ class Spectrum:
             for part, gain, phase in zip(
                 as_words(rows)[..., first:last], gains, phases, strict=True
             ):
-                block = as_words(invert_columns(values[..., first:last, :] * phase * gain))
+                columns = values[..., first:last, :]
+                block = as_words(
+                    invert_columns((columns if phase == 1 else columns * phase) * gain)
+                )
                 part[..., :n_inside, :] = block[..., start : start + n_inside, :]
                 if n_inside < rows.shape[-2]:
                     part[..., n_inside:, :] = block[..., : rows.shape[-2] - n_inside, :]

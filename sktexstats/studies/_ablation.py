@@ -108,6 +108,7 @@ def ablation_study(
         "device",
     )
     meter = SteerableStatsTransformer(**{name: getattr(template, name) for name in shared})
+    output_meter = clone(meter).set_params(boundary=template._output_boundary())
 
     sources = list_sources(list(images.values()) if isinstance(images, Mapping) else images)
     names = list(images) if isinstance(images, Mapping) else [source.name for source in sources]
@@ -135,7 +136,8 @@ def ablation_study(
     rows = []
     for (name, label), result in zip(cells, results, strict=True):
         pictures[name][label] = result.image
-        values, wanted = np.asarray(meter.fit_transform([result.image, targets[name]]))
+        (values,) = np.asarray(output_meter.fit_transform([result.image]))
+        (wanted,) = np.asarray(meter.fit_transform([targets[name]]))
         errors = group_errors(values, wanted, unpooled["group"].to_numpy())
         overall = np.sqrt(np.square(errors).mean())
         rows.append({"overall": overall, **errors, "converged": result.converged})

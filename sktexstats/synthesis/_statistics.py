@@ -208,6 +208,13 @@ class StatisticsSynthesizer(BaseSynthesizer):
             check_image_size(shape, self.n_scales, "output_shape")
         return module
 
+    def _output_boundary(self) -> str:
+        """Under a set that wraps, the output has no seam for reflection to avoid, and tiles."""
+        wraps = (
+            TextureStatistics(self.statistics).table().boundary == "wrap" and self.pooling is None
+        )
+        return "wrap" if wraps and self.boundary == "reflect" else self.boundary
+
     def _check_stops(self) -> tuple[int, float]:
         max_iter, tol = _AUTO_STOPS["whole" if self.pooling is None else "pooled"]
         if self.max_iter != "auto":
@@ -286,14 +293,8 @@ class StatisticsSynthesizer(BaseSynthesizer):
         target, initial, shape = self._read(source)
         max_iter, tol = self._check_stops()
         rng = image_rng(seed, target)
-        meter = self._check_parameters()
-        tiles = (
-            self.boundary == "reflect"
-            and self.pooling is None
-            and meter.table(len(target)).boundary == "wrap"
-        )
-        output_meter = self._check_parameters("wrap") if tiles else meter
-        problem = Problem(meter, output_meter, target, resolve_device(self.device))
+        meters = self._check_parameters(), self._check_parameters(self._output_boundary())
+        problem = Problem(*meters, target, resolve_device(self.device))
         check_finite(problem.values.cpu().numpy(), source.name)
         start = problem.noise(shape, rng)
         if initial is not None:

@@ -11,9 +11,9 @@ from torch import Tensor
 from sktexstats._utils import plain_torch
 
 from ._columns import Column, Derived, Measure, Table
-from ._levels import SOURCES, Source
 from ._planes import Planes
 from ._samples import Plane, Samples, Sum
+from ._sources import ORIGINS, Source, connected, find_sources
 from ._tiles import Tile
 
 
@@ -30,29 +30,23 @@ class Step(NamedTuple):
     """The work on the samples of one level."""
 
     level: int
-    sources: dict[str, Source]
+    sources: tuple[Source, ...]
     sums: tuple[Sum, ...]
     centered: tuple[Plane, ...]
     raw_planes: tuple[Plane, ...]
 
     def split(self) -> list["Step"]:
         """Part the work into steps that share no filtered plane, and so need less at once."""
-        groups: list[tuple[set[str], list[Sum]]] = []
-        for one in self.sums:
-            names = {SOURCES.get(plane.name, (plane.name,))[0] for plane in one.planes}
-            joined = [group for group in groups if group[0] & names]
-            groups = [group for group in groups if group not in joined]
-            sums = [other for _, others in joined for other in others]
-            groups.append((names.union(*(group[0] for group in joined)), [*sums, one]))
-        steps = [_step(self.level, tuple(sums)) for _, sums in groups]
-        return sorted(
-            steps, key=lambda step: -step.n_planes
-        )  # The rest reuse the largest's buffer.
+
+        def origins(one: Sum) -> set[str]:
+            return {ORIGINS.get(plane.name, (plane.name,))[0] for plane in one.planes}
+
+        steps = [_step(self.level, tuple(sums)) for sums in connected(self.sums, origins)]
+        return sorted(steps, key=lambda step: -step.n_planes)  # The largest sizes the buffer.
 
     @property
     def n_planes(self) -> int:
-        filters = [(len(source.channels), source.filter) for source in self.sources.values()]
-        return sum(count * len(one.orientations) * len(one.parts) for count, one in filters)
+        return sum(source.n_planes for source in self.sources)
 
 
 class Plan(NamedTuple):
@@ -184,18 +178,9 @@ def _rehearse(call: Call, n_channels: int, wraps: bool, in_regions: bool) -> tup
 
 
 def _step(level: int, sums: tuple[Sum, ...]) -> Step:
-    planes = dict.fromkeys(plane for one in sums for plane in one.planes)
-    users: dict[str, list[Plane]] = {}
-    for name, (source, _) in SOURCES.items():
-        users.setdefault(source, []).extend(plane for plane in planes if plane.name == name)
-    sources = {name: Source.covering(name, level, own) for name, own in users.items() if own}
-    return Step(
-        level,
-        sources,
-        sums,
-        tuple(plane for plane in planes if plane.centered),
-        raw_planes_of(sums),
-    )
+    centered = dict.fromkeys(plane for one in sums for plane in one.planes if plane.centered)
+    raw = raw_planes_of(sums)
+    return Step(level, find_sources(level, raw), sums, tuple(centered), raw)
 
 
 def raw_planes_of(sums: Sequence[Sum]) -> tuple[Plane, ...]:

@@ -1,9 +1,10 @@
 """Working on large tensors in blocks, so that no temporary is large enough to page-fault."""
 
 import math
+import mmap
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -11,11 +12,13 @@ BLOCK_VALUES = 2**20
 
 
 def large_empty(shape: Sequence[int], like: Tensor) -> Tensor:
-    """Allocate through numpy, which asks for huge pages: first writes are six times as fast."""
-    if not like.is_cpu:
+    """Allocate in huge pages, whose first write is six times as fast, and outside the heap."""
+    if not like.is_cpu or not hasattr(mmap, "MADV_HUGEPAGE"):
         return like.new_empty(tuple(shape))
-    memory = np.empty(math.prod(shape) * like.element_size(), np.uint8)
-    return torch.from_numpy(memory).view(like.dtype).view(*shape)
+    memory = mmap.mmap(-1, math.prod(shape) * like.element_size(), access=mmap.ACCESS_COPY)
+    with suppress(OSError):  # The kernel may have none.
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return torch.frombuffer(memory, dtype=like.dtype).view(*shape)
 
 
 def is_large(tensor: Tensor) -> bool:

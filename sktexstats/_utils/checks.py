@@ -62,8 +62,9 @@ def draw_seeds(random_state: Seed, count: int) -> list[int]:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    # torch, MKL and oneDNN each raise a RuntimeError in words of their own.
+    # torch, MKL, oneDNN and mmap each raise an error in words of their own.
     words = ("allocate memory", "out of memory", "not enough memory", "bad_alloc")
     return isinstance(error, MemoryError) or (
-        isinstance(error, RuntimeError) and any(word in str(error).lower() for word in words)
+        isinstance(error, RuntimeError | OSError)
+        and any(word in str(error).lower() for word in words)
     )

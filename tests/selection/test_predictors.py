@@ -93,18 +93,19 @@ def test_units_do_not_matter(unit):
 
 
 def test_explaining_needs_no_refit():
+    classes = X[:, -1] > 2
     pipeline = make_pipeline(PCA(10), linear_model.LogisticRegression())
-    ranker = ShapRanker(pipeline, n_features_to_select=7).fit(X, TWO)
+    ranker = ShapRanker(pipeline, n_features_to_select=7).fit(X, classes)
     assert ranker.transform(X).shape == (90, 7)
     with pytest.raises(ValueError, match="copy of the estimator on the 7 selected"):
-        ranker.score(X, TWO)
+        ranker.score(X, classes)
     fitted = ranker.estimator_
     for explainer in (ShapRanker(fitted, prefit=True), clone(ShapRanker(FrozenEstimator(fitted)))):
-        for rows in (slice(1), TWO):
-            explainer.fit(X[rows], TWO[rows])
+        for rows in (slice(1), classes):
+            explainer.fit(X[rows], classes[rows])
             assert_adds_up(explainer, fitted.predict_proba(X[rows]))
             assert explainer.feature_importances_.min() > 0
-        assert explainer.fit(X).ranking_[0] == 1
+        assert explainer.fit(X).ranking_[-1] == 1
 
 
 def test_score_follows_the_selection_after_pickling():

@@ -34,6 +34,7 @@ def test_a_subset_equals_those_columns_of_the_whole(colored, statistics, color, 
         ("phase_correlation 1 er (0, 3) achromatic", 2),
         ("color_lowpass 3 (achromatic, blue_yellow)", 2),
         (["magnitude_correlation (1, 2) 3 red_green", "magnitude_mean 2 3 red_green"], 4),
+        (["magnitude_mean 1 0 achromatic", "color_phase 1 3 (red_green, blue_yellow)"], 4),
     ],
 )
 def test_only_the_needed_planes_are_filtered(colored, monkeypatch, include, n_planes):

@@ -1,0 +1,113 @@
+"""The named planes of a level, and the filtered planes that they are made from."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence, Set
+from itertools import product
+from typing import NamedTuple, TypeVar
+
+from torch import Tensor
+
+from sktexstats.pyramid import Filter, take
+
+from ._kernels import Bands
+from ._samples import Plane
+
+Item = TypeVar("Item")
+
+# Each name's origin, and the parts of it that it needs, in the order with the least peak memory.
+# A *parent* is the next level's band on this level's grid, and the *doubled* planes are the
+# parents', with twice their phase. "reconstructed" is what this level and the coarser ones rebuild.
+# Two more names need no filter: "pixels", and "ones".
+ORIGINS = {
+    "parent_magnitude": ("parents", (0, 1)),
+    "doubled_real": ("parents", (0, 1)),
+    "doubled_imag": ("parents", (0, 1)),
+    "magnitude": ("bands", (0, 1)),
+    "real": ("bands", (0,)),
+    "imag": ("bands", (1,)),
+    "highpass": ("highpass", (0,)),
+    "lowpass": ("lowpass", (0,)),
+    "reconstructed": ("reconstructed", (0,)),
+}
+_OF_BANDS = {
+    "magnitude": Bands.magnitude,
+    "parent_magnitude": Bands.magnitude,
+    "doubled_real": Bands.doubled_real,
+    "doubled_imag": Bands.doubled_imag,
+}
+
+
+class Source(NamedTuple):
+    """One stack of filters on some channels, and the planes that come from it."""
+
+    filter: Filter
+    channels: tuple[int, ...]
+    planes: tuple[Plane, ...]
+
+    @property
+    def n_planes(self) -> int:
+        return len(self.channels) * len(self.filter.orientations) * len(self.filter.parts)
+
+    @property
+    def is_parents(self) -> bool:
+        return self.filter.level > self.filter.grid
+
+    def covers(self, other: "Source") -> bool:
+        """Whether these parents hold all of the next level's source."""
+        mine, theirs = self.filter, other.filter
+        return (
+            (mine.kind, mine.level) == (theirs.kind, theirs.level)
+            and set(other.channels) <= set(self.channels)
+            and set(theirs.orientations) <= set(mine.orientations)
+        )
+
+    def derive(self, parts: Sequence[Tensor], planes: Iterable[Plane]) -> dict[Plane, Tensor]:
+        bands = Bands(*parts) if len(parts) == 2 else None
+        made = {"real": parts[0], "imag": parts[1]} if bands else {}
+        stacks = {}
+        for plane in planes:
+            if plane.name not in made:
+                made[plane.name] = _OF_BANDS[plane.name](bands) if bands else parts[0]
+            stacks[plane] = self.narrow(made[plane.name], plane.channels, plane.orientations)
+        return stacks
+
+    def narrow(self, stack: Tensor, channels: Sequence[int], orientations: Sequence[int]) -> Tensor:
+        if channels == self.channels and orientations == self.filter.orientations:
+            return stack
+        stack = take(stack, 1, [self.channels.index(c) for c in channels])
+        return take(stack, 2, [self.filter.orientations.index(k) for k in orientations])
+
+
+def find_sources(level: int, planes: Sequence[Plane]) -> tuple[Source, ...]:
+    """Give planes that share a band one source, so that no band is filtered twice or in vain."""
+
+    def bands_of(plane: Plane) -> set[tuple[str, int, int]]:
+        return set(product([ORIGINS[plane.name][0]], plane.channels, plane.orientations))
+
+    filtered = [plane for name in ORIGINS for plane in planes if plane.name == name]
+    return tuple(_covering(level, group) for group in connected(filtered, bands_of))
+
+
+def _covering(level: int, planes: list[Plane]) -> Source:
+    origin = ORIGINS[planes[0].name][0]
+    channels = tuple(sorted({c for plane in planes for c in plane.channels}))
+    if origin in ("bands", "parents"):
+        orientations = tuple(sorted({k for plane in planes for k in plane.orientations}))
+        parts = tuple(sorted({part for plane in planes for part in ORIGINS[plane.name][1]}))
+        stack = Filter("bands", level + (origin == "parents"), level, 1, orientations, parts)
+    elif origin == "highpass":
+        stack = Filter("highpass", level, level)
+    else:
+        stack = Filter("lowpass", level, level, 2 if origin == "reconstructed" else 1)
+    return Source(stack, channels, tuple(planes))
+
+
+def connected(items: Sequence[Item], keys_of: Callable[[Item], Set[Hashable]]) -> list[list[Item]]:
+    """Group the items that share a key, directly or through others."""
+    groups: list[tuple[Set[Hashable], list[Item]]] = []
+    for item in items:
+        keys = keys_of(item)
+        touched = [group for group in groups if not keys.isdisjoint(group[0])]
+        groups = [group for group in groups if keys.isdisjoint(group[0])]
+        members = [member for _, others in touched for member in others]
+        groups.append((set(keys).union(*(group[0] for group in touched)), [*members, item]))
+    return [members for _, members in groups]

@@ -77,7 +77,6 @@ def evaluate(table: Table, images: Tensor, layout: Layout) -> Tensor:
         known = mean_free if wraps and not layout.in_regions else ()
         for part in step.split() if len(strips) > 1 else [step]:
             totals[step.level] |= reduce_level(part, pyramid, layout, strips, known)
-    pyramid.close()
 
     make_planes = partial(Planes, floor=pixels.floor, wraps=wraps, in_regions=layout.in_regions)
     results = list(_call_families(plan.calls, totals, make_planes))

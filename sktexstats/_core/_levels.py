@@ -3,10 +3,9 @@
 import math
 from collections.abc import Iterator, Sequence
 
-import torch
 from torch import Tensor
 
-from sktexstats._utils import borrow_scratch, large_empty, return_scratch
+from sktexstats._utils import large_empty
 from sktexstats.pyramid import Spectrum, level_shape, take
 
 from ._samples import Plane
@@ -27,10 +26,6 @@ class Pyramid:
         self._buffer: Tensor | None = None
         self._rows: dict[Source, Tensor] = {}
         self._first_row = 0
-
-    def close(self) -> None:
-        if self._buffer is not None and self._buffer.is_cpu:
-            return_scratch((self._pixels.dtype, self._pixels.device), self._buffer)
 
     def stacks(
         self, level: int, sources: Sequence[Source], planes: Sequence[Plane], strips: list[Strip]
@@ -117,13 +112,10 @@ class Pyramid:
         self._rows, self._first_row = {}, first
         shapes = self._shapes(sources, last - first)
         sizes = [math.prod(shape) for shape in shapes]
-        if self._buffer is None:
-            self._buffer = borrow_scratch((self._pixels.dtype, self._pixels.device))
         if self._buffer is None or len(self._buffer) < sum(sizes):
             self._buffer = None
             like = self._pixels.new_empty(0, dtype=self._pixels.dtype.to_complex())
-            with torch.inference_mode(False):  # A later call may be outside it.
-                self._buffer = large_empty([sum(sizes)], like)
+            self._buffer = large_empty([sum(sizes)], like)
         pieces = self._buffer[: sum(sizes)].split(sizes)
         for source, piece, shape in zip(sources, pieces, shapes, strict=True):
             self._rows[source] = piece.view(shape)

@@ -2,9 +2,7 @@ from .blocks import BLOCK_VALUES as BLOCK_VALUES
 from .blocks import is_large as is_large
 from .blocks import large_empty as large_empty
 from .blocks import map_rows as map_rows
-from .cache import borrow_scratch as borrow_scratch
 from .cache import lazy as lazy
-from .cache import return_scratch as return_scratch
 from .cache import shape_cache as shape_cache
 from .checks import Seed as Seed
 from .checks import Shape as Shape

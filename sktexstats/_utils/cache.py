@@ -1,8 +1,7 @@
 """Caches: one, bounded in bytes, for constants that depend on a shape, and lazy properties."""
 
 import threading
-from collections.abc import Callable, Hashable
-from contextlib import suppress
+from collections.abc import Callable
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 import cachetools
@@ -27,18 +26,6 @@ def shape_cache(function: Callable[Parameters, Result]) -> Callable[Parameters, 
     build = torch.inference_mode(False)(function)
     cached = cachetools.cached(constants, key=lambda *args: (function, *args), lock=_lock)(build)
     return cast(Callable[Parameters, Result], cached)
-
-
-def borrow_scratch(key: Hashable) -> Any:
-    """Take back what `return_scratch` left, if it is still there. No other thread gets it too."""
-    with _lock:
-        return constants.pop(("scratch", key), None)
-
-
-def return_scratch(key: Hashable, scratch: torch.Tensor) -> None:
-    """Leave working memory for the next call, which then need not fault its pages in again."""
-    with _lock, suppress(ValueError):  # Too large to keep.
-        constants["scratch", key] = scratch
 
 
 class lazy(Generic[Result]):

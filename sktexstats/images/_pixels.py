@@ -21,14 +21,13 @@ def to_image(raster: Raster, name: str, color: Color, omit_nan: bool = False) ->
     It is a masked array if pixels are missing. A pixel that lacks one channel lacks all.
     """
     shape, n_bands = raster.samples.shape[:2], raster.samples.shape[2]
-    pixels, hidden = _to_float(raster), raster.hidden
+    pixels = _to_float(raster)
+    hidden: Any = raster.hidden
     load = {False: 1, True: 3, "bands": n_bands}[color] * pixels.itemsize // 4
     check_pixel_count(shape, name, load)
     if raster.samples.dtype.kind == "f" and not np.isfinite(pixels).all():
         if omit_nan:
-            hidden = (
-                np.isnan(pixels) if hidden is None else np.where(hidden, True, np.isnan(pixels))
-            )
+            hidden = np.where(False if hidden is None else hidden, True, np.isnan(pixels))
         if hidden is None or not (np.isfinite(pixels) | hidden.any(-1, keepdims=True)).all():
             advice = "" if omit_nan else " To leave NaN out, mask it or pass nan_policy='omit'."
             raise ValueError(f"{name} contains NaN or infinity.{advice}")

@@ -7,7 +7,7 @@ import torch
 from scipy.fft import next_fast_len
 from torch import Tensor
 
-from sktexstats._utils import Shape, map_rows, shape_cache
+from sktexstats._utils import Shape, is_large, large_empty, map_rows, shape_cache
 
 _PRODUCT_FREQUENCIES = 44
 
@@ -34,7 +34,13 @@ def half_spectrum(
         block = _reflect(block, canvas[0]) if reflect else block
         return torch.fft.fft(block, n=canvas[0], norm="forward")
 
-    return map_rows(along_columns, map_rows(along_rows, images).mT)
+    if not is_large(images):
+        return along_columns(along_rows(images).mT)
+    shape = *images.shape[:-2], n_columns or canvas[1] // 2 + 1, canvas[0]
+    spectrum = large_empty(shape, images.new_empty(0, dtype=images.dtype.to_complex()))
+    rows = spectrum[..., : images.shape[-2]]
+    map_rows(along_rows, images, out=rows.mT)
+    return map_rows(along_columns, rows, out=spectrum)
 
 
 def _reflect(lines: Tensor, period: int) -> Tensor:

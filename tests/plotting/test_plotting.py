@@ -9,7 +9,7 @@ from sktexstats.pyramid import SteerablePyramid
 
 
 def test_each_group_has_its_own_colour_and_its_mean(statistics):
-    info = SteerableStatsTransformer(statistics).get_feature_info()
+    info = SteerableStatsTransformer(statistics, color=True).get_feature_info()
     info["shapley_rank"] = np.random.default_rng(0).permutation(len(info)) + 1
     _, ax = plotting.make_figure(size=(6, 4))
     assert plotting.plot_group_ranks(info, ax=ax) is ax

@@ -25,6 +25,7 @@ from ._tiles import Strip
 _BAND_PLANES, _LOWPASS_PLANES = ("highpass", "real", "imag"), ("lowpass", "reconstructed")
 # The load for which a device's batch is sized, and the most that a lighter one may multiply it by.
 _USUAL_LOAD, _MAX_BATCH_GROWTH = 24, 3
+_MOST_SHARES = 16
 
 
 def find_geometry(
@@ -66,14 +67,16 @@ def evaluate(table: Table, images: Tensor, layout: Layout) -> Tensor:
     )
     pyramid = Pyramid(pixels.values, spectrum)
     mean_free = _BAND_PLANES + _LOWPASS_PLANES * table.mean_free
-    n_planes, budget = images.shape[0] * images.shape[1], int(_budget(table, geometry))
+    # An oversized batch must not cut small images into slivers.
+    n_planes = min(images.shape[0] * images.shape[1], _MOST_SHARES)
+    strip_samples = 0 if images.requires_grad else int(_budget(table, geometry)) // n_planes
 
     totals: dict[int, Totals] = {step.level: {} for step in plan.steps}
     for step in plan.steps:
         if images.requires_grad:  # The graph holds every plane, so strips would save nothing.
             strips = [Strip(0, level_shape(geometry.shape, step.level)[0])]
         else:
-            strips = layout.strips(step.level, budget // n_planes)
+            strips = layout.strips(step.level, strip_samples)
         known = mean_free if wraps and not layout.in_regions else ()
         for part in step.split() if len(strips) > 1 else [step]:
             totals[step.level] |= reduce_level(part, pyramid, layout, strips, known)

@@ -85,9 +85,7 @@ def lag_position(lag: Shape, reach: int) -> int:
 
 def autocorrelation(planes: Planes, reach: int) -> Tensor:
     """Return autocorrelations, for ``dy`` in 0…reach and, within that, ``dx`` in ±reach."""
-    values = planes.lagged_products(reach) * planes.inverse_rms.square()[..., None]
-    scale = planes.overlap_scale(reach)
-    return values if scale is None else values * scale
+    return planes.lagged_products(reach) * planes.inverse_lagged_square(reach)
 
 
 def root(variances: Tensor) -> Tensor:

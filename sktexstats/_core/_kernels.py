@@ -86,23 +86,30 @@ def sum_products(first: Tensor, second: Tensor, paired: bool = False) -> Tensor:
     return _with_rule(sums.view(*shapes[0][:-2], b), inputs, rule)
 
 
-def sum_lagged_products(planes: Tensor, reach: int, period: Shape) -> Tensor:
+def sum_lagged_products(
+    planes: Tensor, reach: int, period: Shape, partner: Tensor | None = None
+) -> Tensor:
     """Sum each plane times its shifts, for ``dy`` in 0…reach and ``dx`` in ±reach.
 
-    The planes are padded with zeros to ``period``, and then wrap.
+    The planes are padded with zeros to ``period``, and then wrap. With a constant ``partner``,
+    each sum is the mean of the two products with that: by the shift, and by its opposite.
     """
     (height, width), shape = period, planes.shape[-2:]
     rows = _row_waves(height, reach, planes.dtype, planes.device)
     columns = _column_waves(width, reach, planes.dtype, planes.device)
     spectrum = torch.view_as_real(torch.fft.rfft2(_bare(planes), s=period)).flatten(-2)
     # So few lags are wanted that two small products beat the inverse FFT.
-    squares = spectrum.square() if planes.requires_grad else spectrum.square_()
+    if partner is None:
+        other, squares = spectrum, spectrum.square() if planes.requires_grad else spectrum.square_()
+    else:
+        other = torch.view_as_real(torch.fft.rfft2(partner / 2, s=period)).flatten(-2)
+        squares = spectrum.mul_(2 * other)
     by_row_lag = (rows @ squares).unflatten(-2, (reach + 1, 2)).flatten(-2)
     sums = by_row_lag @ columns[0]
 
     def rule(gradient: Tensor) -> tuple[Tensor]:
         gains = rows.T @ (gradient @ columns[1].T).unflatten(-1, (2, -1)).flatten(-3, -2)
-        filtered = torch.view_as_complex(gains.mul_(spectrum).unflatten(-1, (-1, 2)))
+        filtered = torch.view_as_complex(gains.mul_(other).unflatten(-1, (-1, 2)))
         return (torch.fft.irfft2(filtered, s=period, norm="forward")[..., : shape[0], : shape[1]],)
 
     return _with_rule(sums, (planes,), rule)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, interpolate
+from torch.nn.functional import avg_pool2d, interpolate, pad
 
-from sktexstats._utils import map_rows
+from sktexstats._utils import map_rows, shape_cache
 
 from ._kernels import sum_squares
 from ._planes import ROUND_OFF
@@ -19,6 +19,8 @@ OPPONENT_CHANNELS = {
 }
 # The floor of a black image, which has no scale of its own. Its fourth power is still a float32.
 _LEAST_FLOOR = 1e-9
+# A value from the coarser copy would stand out among its neighbours, as fine detail.
+_SMOOTHING_ROUNDS = 3
 
 
 class Pixels(NamedTuple):
@@ -56,15 +58,30 @@ def prepare_pixels(images: Tensor, opponent: bool) -> Pixels:
 def _mix_opponent(rgb: Tensor) -> Tensor:
     # Around green, so that the small chroma of a grey pixel is not lost to cancellation.
     red, green, blue = rgb.split(1, dim=1)
-    mix = rgb.new_tensor([(r, r + g + b, b) for r, g, b in OPPONENT_CHANNELS.values()])
-    of_red, of_grey, of_blue = mix.T[..., None, None]
+    of_red, of_grey, of_blue = _opponent_factors(rgb.dtype, rgb.device)
     return (green * of_grey).addcmul_(red - green, of_red).addcmul_(blue - green, of_blue)
+
+
+@shape_cache
+def _opponent_factors(dtype: torch.dtype, device: torch.device) -> Tensor:
+    rows = [(r, r + g + b, b) for r, g, b in OPPONENT_CHANNELS.values()]
+    return torch.tensor(rows, dtype=dtype, device=device).T[..., None, None]
 
 
 def fill_gaps(images: Tensor, missing: Tensor) -> Tensor:
     """Fill the ``(h, w)`` missing pixels of ``(n, channels, h, w)`` images smoothly."""
     known = (~missing).to(images.dtype)[None, None]
-    return _pull_and_push(images.masked_fill(missing, 0), known)
+    filled = _pull_and_push(images.masked_fill(missing, 0), known)
+    for _ in range(_SMOOTHING_ROUNDS):
+        for plane in filled.flatten(0, 1):
+            padded = pad(plane[None], (1, 1, 1, 1), "replicate")[0]
+            around = (
+                (padded[:-2, 1:-1] + padded[2:, 1:-1])
+                .add_(padded[1:-1, :-2])
+                .add_(padded[1:-1, 2:])
+            )
+            torch.where(missing, around.mul_(0.25), plane, out=plane)
+    return filled
 
 
 def _pull_and_push(weighted: Tensor, known: Tensor) -> Tensor:

@@ -92,6 +92,15 @@ class Planes:
     def lagged_products(self, reach: int) -> Tensor:
         return self._total(sums.lagged_products, reach)
 
+    def inverse_lagged_square(self, reach: int) -> Tensor:
+        """Return one over the mean square of the samples that have a partner, at each lag."""
+        if self._wraps:
+            return self.inverse_rms.square()[..., None]
+        squares, whole = self._total(sums.lagged_squares, reach), self.mean_square[..., None]
+        # A lag that leaves no pair leaves round-off.
+        is_empty = self.flat[..., None] | (squares < 1e-4 * whole)
+        return squares.masked_fill(is_empty, torch.inf).reciprocal()
+
     def changes(self, shifts: Sequence[Shape]) -> Tensor:
         """Return the mean squared difference over one shift for each orientation."""
         return self._total(sums.changes, tuple(shifts))

@@ -43,7 +43,7 @@ class Sum(NamedTuple):
         """The longest step from one sample to another that it is paired with."""
         if self.function is changes:
             return max(abs(step) for shift in self.options[0] for step in shift)
-        return self.options[0] if self.function is lagged_products else 0
+        return self.options[0] if self.function in (lagged_products, lagged_squares) else 0
 
 
 class Samples:
@@ -132,18 +132,29 @@ def align(values: Tensor, across: Axis) -> Tensor:
 
 
 def lagged_products(samples: Samples, reach: int) -> Tensor:
-    tile = samples.tile
+    return _sum_pairs(samples.rooted, None, samples.tile, reach)
 
-    def pair_up(planes: Tensor) -> Tensor:
+
+def lagged_squares(samples: Samples, reach: int) -> Tensor:
+    """Sum the mean of the two squares, over the pairs of `lagged_products`."""
+    roots = samples.tile.roots
+    roots = samples.values.new_ones(samples.values.shape[-2:]) if roots is None else roots
+    return _sum_pairs(samples.rooted * samples.values, roots, samples.tile, reach)
+
+
+def _sum_pairs(planes: Tensor, partner: Tensor | None, tile: Tile, reach: int) -> Tensor:
+    def from_row(start: int) -> Tensor:
+        rows = planes[..., start:, :] if start else planes
         height, width = (
             side if wraps else next_fast_len(side + reach, real=True)
-            for side, wraps in zip(planes.shape[-2:], tile.wraps, strict=True)
+            for side, wraps in zip(rows.shape[-2:], tile.wraps, strict=True)
         )
-        return sum_lagged_products(planes, reach, (height, width))
+        partners = None if partner is None else partner[..., start:, :]
+        return sum_lagged_products(rows, reach, (height, width), partners)
 
-    sums = pair_up(samples.rooted)
+    sums = from_row(0)
     if tile.n_borrowed:  # Pairs that start in the borrowed rows belong to the next strip.
-        sums = sums - pair_up(samples.rooted[..., -tile.n_borrowed :, :])
+        sums = sums - from_row(-tile.n_borrowed)
     return tile.scaled(sums.flatten(-2))
 
 

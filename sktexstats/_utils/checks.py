@@ -1,7 +1,7 @@
 """Parameter checks whose errors name the parameter."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
@@ -39,6 +39,8 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
 
 def as_names(names: Any) -> list[str]:
     """Read one name, or any collection of names, as a list."""
+    if isinstance(names, Iterator):
+        raise ValueError("Names are read more than once, so an iterator won't do. Pass a list.")
     found = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
     for name in found:
         if not isinstance(name, str):

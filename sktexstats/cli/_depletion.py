@@ -39,7 +39,7 @@ def run(options: Namespace) -> None:
             result.depleted.ranking,
             pd.Series(result.skipped, name="path", dtype=str),
         ]
-        figures = zip(_FIGURES, _draw(result, options.color == "bands"), strict=True)
+        figures = zip(_FIGURES, _draw(result), strict=True)
         write_results(options.output, dict(zip(_FILES, tables, strict=True)), figures)
     print(f"\nUsed {len(images) - len(result.skipped)} images and skipped {len(result.skipped)}.")
     print(f"First-order statistics, averaged over {options.runs} runs:")
@@ -50,7 +50,7 @@ def run(options: Namespace) -> None:
     )
 
 
-def _draw(result: DepletionResult, in_bands: bool) -> Iterator[Any]:
+def _draw(result: DepletionResult) -> Iterator[Any]:
     conditions = {"Original": result.original, "Depleted": result.depleted}
 
     figure, axes = plotting.make_figure(2, 2, size=(12, 8))
@@ -69,8 +69,7 @@ def _draw(result: DepletionResult, in_bands: bool) -> Iterator[Any]:
     yield figure
 
     figure, ax = plotting.make_figure(size=(2 * len(result.examples), 4))
-    examples = [[x.mean(axis=2) if in_bands else x for x in pair] for pair in result.examples]
-    plotting.plot_syntheses(*zip(*examples, strict=True), ax=ax)
+    plotting.plot_syntheses(*zip(*result.examples, strict=True), ax=ax)
     yield figure
 
     figure, ax = plotting.make_figure(size=(5, 3.5))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from sktexstats.datasets import load_image_folder
+from sktexstats.datasets import IMAGE_SUFFIXES, load_image_folder
 from sktexstats.statistics import extract_image_statistics
 
 from ._options import execution, make_transformer
@@ -17,6 +17,8 @@ def run(options: Namespace) -> None:
     listing = load_image_folder(options.folder)
     files = [Path(name) for name in listing.filenames]
     check_outputs([options.output], files)
+    if options.output.suffix.lower() in IMAGE_SUFFIXES:
+        raise ValueError(f"{options.output} is named like an image; name it FILE.csv.")
     with resumable(options.output) as store:
         table = extract_image_statistics(
             files,

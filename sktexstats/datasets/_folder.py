@@ -8,9 +8,10 @@ import numpy as np
 from sklearn.utils import Bunch
 
 # HEIC is listed so that a phone's photographs are reported as unreadable, not passed over.
-_SUFFIXES = frozenset(
+IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".jp2", ".png", ".tif", ".tiff", ".bmp", ".gif", ".tga"}
-    | {".webp", ".avif", ".heic", ".pbm", ".pgm", ".ppm", ".pnm", ".pfm"}
+    | {".webp", ".avif", ".heic", ".pbm", ".pgm", ".ppm", ".pnm", ".pfm", ".qoi", ".mpo"}
+    | {".j2k", ".j2c", ".jpf", ".jpx", ".btf", ".tf8", ".gtiff", ".lsm"}
 )
 FIGURE_SOFTWARE = "sktexstats figure"
 _FIGURE_NAMES = frozenset(
@@ -23,7 +24,8 @@ _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Informat
 def load_image_folder(folder: str | os.PathLike[str]) -> Bunch:
     """List the images in and below a folder, in sorted order, without decoding them.
 
-    Images are known by their suffix, in any case. Hidden files and folders are left out, and so
+    Images are known by the usual suffixes of TIFF, PNG, JPEG, JPEG 2000, BMP, GIF, TGA, WebP, AVIF,
+    QOI and Netpbm, in any case. Hidden files and folders are left out, and so
     are the figures that the ``sktexstats`` command has drawn.
 
     Parameters
@@ -52,7 +54,7 @@ def load_image_folder(folder: str | os.PathLike[str]) -> Bunch:
         raise fault(f"{root} is not a folder." if root.exists() else f"{root} does not exist.")
     paths = list(_walk(root, ()))
     if not paths:
-        raise ValueError(f"{root} holds no images ({', '.join(sorted(_SUFFIXES))}).")
+        raise ValueError(f"{root} holds no images ({', '.join(sorted(IMAGE_SUFFIXES))}).")
     own_name = root.resolve().name
     classes = [
         own_name if path.parent == root else path.relative_to(root).parts[0] for path in paths
@@ -71,7 +73,7 @@ def _walk(folder: Path, ancestors: tuple[Path, ...]) -> Iterator[Path]:
             continue
         if path.is_dir():
             yield from _walk(path, (*ancestors, real))
-        elif path.suffix.lower() in _SUFFIXES and not is_own_figure(path):
+        elif path.suffix.lower() in IMAGE_SUFFIXES and not is_own_figure(path):
             yield path
 
 

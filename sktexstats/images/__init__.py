@@ -14,6 +14,7 @@ from ._masks import read_mask as read_mask
 from ._pixels import check_color as check_color
 from ._raster import MAX_BANDS as MAX_BANDS
 from ._raster import Color as Color
+from ._scales import peak_of as peak_of
 from ._sources import Images as Images
 from ._sources import ReadOnDemand as ReadOnDemand
 from ._sources import Source as Source
@@ -24,7 +25,6 @@ from ._streaming import Job as Job
 from ._streaming import Prepared as Prepared
 from ._streaming import Skipping as Skipping
 from ._streaming import TooSmall as TooSmall
-from ._streaming import peak_of as peak_of
 from ._streaming import stream as stream
 
 __all__ = ["load_image", "make_crops"]

@@ -12,8 +12,9 @@ from sktexstats._utils import Seed, check_choice, check_int, make_rng
 from ._batches import stack_images
 from ._pixels import check_color
 from ._raster import Color
+from ._scales import peak_of
 from ._sources import Images, Source, as_source, list_sources
-from ._streaming import Job, Prepared, Skipping, TooSmall, peak_of, stream
+from ._streaming import Job, Prepared, Skipping, TooSmall, stream
 
 _CROPS_PER_IMAGE = {"five": 5, "corners": 4}
 # Opposite corners that share more of their pixels than this are near copies.

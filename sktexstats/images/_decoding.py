@@ -22,6 +22,8 @@ from ._raster import (
 )
 from ._tiff import SIGNATURES, read_tiff
 
+_BITS, _PHOTOMETRIC, _SAMPLE_FORMAT, _NO_DATA = 258, 262, 339, 42113
+
 
 def as_numpy(values: Any) -> np.ndarray:
     """View an array-like or a torch tensor, on any device, as a numpy array. A mask stays."""
@@ -39,7 +41,7 @@ def decode(item: Any, name: str, color: Color = False, frame: int | None = None)
         return item
     if isinstance(item, Path):
         with item.open("rb") as file, _naming_faults(name):
-            return _read(file, frame)
+            return _read(file, frame, color)
     if not isinstance(item, Image.Image):
         return _array_raster(as_numpy(item), name, color)
     with _naming_faults(name):
@@ -47,23 +49,39 @@ def decode(item: Any, name: str, color: Color = False, frame: int | None = None)
         return pillow_raster(item) if content is None else _read(io.BytesIO(content), item.tell())
 
 
-def _read(file: IO[bytes], frame: int | None) -> Raster:
+def _read(file: IO[bytes], frame: int | None, color: Color = False) -> Raster:
     is_tiff = file.read(4) in SIGNATURES
     file.seek(0)
-    return read_tiff(file, frame) if is_tiff else read_with_pillow(file, frame)
+    return read_tiff(file, frame, color) if is_tiff else read_with_pillow(file, frame)
 
 
 def _unread_content(picture: Any) -> bytes | None:
     """Return the file of an image that Pillow has opened but not read, and might cut to 8 bits."""
     if picture.format not in ("TIFF", "PNG", "PPM", "JPEG2000", "AVIF", "FITS", "SGI"):
         return None
-    if not picture.tile or picture.fp is None or getattr(picture, "n_frames", 1) > 1:
+    is_spoiled = picture.format == "TIFF" and _pillow_misreads_tiff(picture)
+    if not picture.tile or picture.fp is None:
+        if is_spoiled:
+            raise Unusable("is a TIFF that Pillow has not loaded as it is stored. Pass its path.")
+        return None
+    if getattr(picture, "n_frames", 1) > 1 and not is_spoiled:
         return None
     position = picture.fp.tell()
     picture.fp.seek(0)
     content = picture.fp.read()
     picture.fp.seek(position)
     return content
+
+
+def _pillow_misreads_tiff(picture: Any) -> bool:
+    """Whether Pillow loses the depth, the range, the sign, the polarity or the no-data."""
+    tags = picture.tag_v2
+    bits, is_signed = max(tags.get(_BITS, (1,))), 2 in tags.get(_SAMPLE_FORMAT, ())
+    if _NO_DATA in tags or (is_signed and bits == 8):
+        return True
+    return bits > 8 and (
+        len(picture.getbands()) > 1 or bits % 16 > 0 or tags.get(_PHOTOMETRIC) == 0
+    )
 
 
 @contextmanager
@@ -77,9 +95,12 @@ def _naming_faults(name: str) -> Iterator[None]:
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise ValueError(f"{name} is too large; the limit is {MAX_PIXELS:,} pixels.") from error
     except Image.UnidentifiedImageError as error:
-        raise ValueError(f"{name} cannot be read as an image: its format is unknown.") from error
+        raise ValueError(
+            f"{name} cannot be read as an image: its format is unknown, or not supported."
+        ) from error
     except Exception as error:  # Decoders raise many unrelated types for a damaged file.
-        raise ValueError(f"{name} cannot be read as an image: {error}") from error
+        cause = str(error) or "it is closed or damaged."
+        raise ValueError(f"{name} cannot be read as an image: {cause}") from error
 
 
 def _array_raster(array: np.ndarray, name: str, color: Color) -> Raster:

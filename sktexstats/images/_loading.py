@@ -50,5 +50,5 @@ def load_image(
     """
     name, color = os.fspath(path), check_color(color)
     frame = None if frame is None else check_int("frame", frame, 0)
-    image = to_image(decode(Path(path), name, frame=frame), name, color)
+    image = to_image(decode(Path(path), name, color, frame), name, color)
     return np.require(image, requirements=["C", "W"])

@@ -18,12 +18,15 @@ def is_picture(item: Any) -> bool:
 def read_mask(item: Any, name: str) -> np.ndarray:
     """Return a mask's stored values. Hidden ones are 0."""
     if not is_picture(item):
-        return np.ma.filled(as_numpy(item), 0)
+        mask = np.ma.filled(as_numpy(item), 0)
+        return mask[..., 0] if mask.shape[2:] == (1,) else mask
     raster = _decode(item, name)
     colors = raster.samples[..., : raster.n_colors]
     if raster.alpha and len(np.unique(raster.samples[..., raster.n_colors])) > 1:
         raise ValueError(f"{name} has transparency, which leaves its region unclear. Flatten it.")
-    values = _one_value_a_pixel(colors)
+    # A mask saved as min-is-white means what it stores, not what a viewer shows.
+    is_stored = raster.n_colors == 1 and raster.indices is not None
+    values: Any = raster.indices if is_stored else _one_value_a_pixel(colors)
     return values if raster.hidden is None else np.where(raster.hidden.any(-1), 0, values)
 
 

@@ -1,5 +1,6 @@
 """Pillow images, and the file formats that Pillow identifies."""
 
+import re
 from collections.abc import Sequence
 from typing import IO, Any
 
@@ -89,6 +90,9 @@ def _deep_png(picture: Any, file: IO[bytes]) -> Raster | None:
 
 def _deep_netpbm(picture: Any, file: IO[bytes]) -> Raster | None:
     codec, _, offset, arguments = picture.tile[0]
+    size = picture.width * picture.height * {"L": 1, "I": 2, "RGB": 3}.get(picture.mode, 0)
+    if codec == "raw" and size and re.match(rb"\s*P[1-7]\s", _content(file)[offset + size :][:9]):
+        raise Unusable("holds several pictures, end to end. Save each in a file of its own.")
     if codec == "raw" or picture.mode not in ("L", "I", "RGB"):
         return None
     white, body = arguments[-1], _content(file)[offset:]
@@ -99,11 +103,16 @@ def _deep_netpbm(picture: Any, file: IO[bytes]) -> Raster | None:
 
 def _deep_jpeg2000(picture: Any, file: IO[bytes]) -> Raster | None:
     content = _content(file)
+    start = content.index(b"\xff\x4f\xff\x51")
     # The first component's depth and sign, in the code stream's header.
-    is_signed, bits = divmod(content[content.index(b"\xff\x4f\xff\x51") + 42] + 1, 128)
-    if bits == 8 and not is_signed:
+    is_signed, bits = divmod(content[start + 42] + 1, 128)
+    # Only a box of channel definitions can declare alpha.
+    is_undeclared = picture.mode in ("LA", "RGBA") and b"cdef" not in content[:start]
+    if bits == 8 and not is_signed and not is_undeclared:
         return None
     raster = plain_raster(imagecodecs.jpeg2k_decode(content))
+    if is_undeclared or picture.mode == "CMYK":
+        raster = raster._replace(alpha=None, n_colors=len(picture.mode.removesuffix("A")))
     return raster._replace(white=raster.white and 2**bits - 1)
 
 
@@ -123,6 +132,8 @@ def _refuse_deep(picture: Any, file: IO[bytes]) -> None:
         "SGI": lambda: _content(file, 4)[3] > 1,
         "DDS": lambda: "BC6" in str(getattr(picture, "pixel_format", "")),
     }
+    if picture.format == "FITS" and re.search(rb"NAXIS[3-9] *= *(?!1 )[1-9]", _content(file, 2880)):
+        raise Unusable("is a FITS cube. Save each plane as TIFF or PNG.")
     if is_deep[picture.format]():
         raise Unusable(f"is a {picture.format} file of over 8 bits. Save it as TIFF or PNG.")
 

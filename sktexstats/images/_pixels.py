@@ -29,7 +29,11 @@ def to_image(raster: Raster, name: str, color: Color, omit_nan: bool = False) ->
         if omit_nan:
             hidden = np.where(False if hidden is None else hidden, True, np.isnan(pixels))
         if hidden is None or not (np.isfinite(pixels) | hidden.any(-1, keepdims=True)).all():
-            advice = "" if omit_nan else " To leave NaN out, mask it or pass nan_policy='omit'."
+            advice = (
+                ""
+                if omit_nan
+                else " To leave NaN out, mask it, or measure with nan_policy='omit' (--omit-nan)."
+            )
             raise ValueError(f"{name} contains NaN or infinity.{advice}")
     if hidden is None or not hidden.any():
         return pixels if color == "bands" else _to_colors(pixels, raster, name, color)
@@ -78,8 +82,10 @@ def _is_opacity(alpha: np.ndarray, raster: Raster) -> bool:
 
 def _explain_bands(name: str, n_bands: int, n_extras: int) -> str:
     if n_extras > 1:
-        return f'{name} has {n_bands} bands, which are not grey or RGB. Pass color="bands".'
+        return (
+            f'{name} has {n_bands} bands, which are not grey or RGB. Pass color="bands" (--bands).'
+        )
     return (
         f"{name} has {n_bands} bands, and the last may be a measurement or alpha. To keep every "
-        'band, pass color="bands". If it is alpha, drop it, or pass the image as uint8 RGBA.'
+        'band, pass color="bands" (--bands). If it is alpha, drop it, or use uint8 RGBA.'
     )

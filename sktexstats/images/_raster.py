@@ -35,7 +35,7 @@ class Raster(NamedTuple):
     hidden: np.ndarray | None = None
     """Samples that hold no data, broadcastable to ``samples``."""
     indices: np.ndarray | None = None
-    """Each pixel's entry in the palette, if there is one."""
+    """Each pixel's stored value, where a palette or min-is-white shows it as another."""
 
     def upright(self, orientation: Any) -> "Raster":
         transpose, rows, columns = _TURNS.get(orientation, (False, 1, 1))

@@ -1,15 +1,25 @@
 """Finding images whose pixels are on another scale than the rest, in any unit."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 # Two kinds of image have next to no peaks within a gap of this ratio between them ...
 _GAP = 2
-# ... and typical peaks this far apart. Photographs at one bit depth differ by up to 3.3.
+# ... and typical peaks this far apart.
 _APART = 4
+_SAMPLED_VALUES = 2**14
 _SMALL_MINORITY = 0.2
 _REMEDY = "Put them on one scale, or pass check_scale=False (--any-scale) if they are meant so."
+
+
+def peak_of(image: np.ndarray) -> float:
+    """Return the size that all but a thousandth of the pixels stay under, unlike a hot one."""
+    step = math.ceil(math.sqrt(image.size / _SAMPLED_VALUES))
+    sizes = np.abs(np.ma.compressed(image[::step, ::step]))
+    rank = len(sizes) - 1 - math.ceil(len(sizes) / 1000)
+    return float(np.partition(sizes, rank)[rank]) if rank >= 0 else 0.0
 
 
 def find_off_scale(peaks: Sequence[float], names: Sequence[str]) -> dict[int, str]:

@@ -55,7 +55,7 @@ class Prepared(NamedTuple):
     data: Any
     n_pixels: int
     peak: float = 0.0
-    """The image's largest absolute value, if its scale is to be checked."""
+    """The size of the image's pixels, if its scale is to be checked."""
 
 
 class Job(NamedTuple):
@@ -193,10 +193,6 @@ def _read_ahead(
 
 def _is_small_file(item: Any) -> bool:
     return isinstance(item, Path) and item.is_file() and item.stat().st_size < _READ_AHEAD_BYTES
-
-
-def peak_of(image: np.ndarray) -> float:
-    return float(max(image.max(), -image.min()))
 
 
 def _report(faults: Sequence[str], n_images: int) -> None:

@@ -1,6 +1,5 @@
 """TIFF files, in any layout, as their tags declare them."""
 
-import math
 from typing import IO, Any
 
 import numpy as np
@@ -9,7 +8,8 @@ from PIL import Image
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from ._pillow import pillow_raster
-from ._raster import MAX_BANDS, Raster, Unusable, check_pixel_count, choose_frame, full_range
+from ._raster import MAX_BANDS, Color, Raster, Unusable, check_pixel_count, choose_frame, full_range
+from ._tiff_gaps import find_hidden
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
@@ -22,14 +22,17 @@ _N_COLORS = {
 }
 # tifffile leaves these colour spaces unconverted.
 _CONVERTED_BY_PILLOW = (PHOTOMETRIC.YCBCR, PHOTOMETRIC.CIELAB)
+_INDEXED = (PHOTOMETRIC.PALETTE, PHOTOMETRIC.MINISWHITE)
 _ALPHAS: dict[int, Any] = {
     EXTRASAMPLE.ASSOCALPHA: "premultiplied",
     EXTRASAMPLE.UNASSALPHA: "straight",
 }
 
 
-def read_tiff(file: IO[bytes], frame: int | None) -> Raster:
+def read_tiff(file: IO[bytes], frame: int | None, color: Color) -> Raster:
     with tifffile.TiffFile(file) as tiff:
+        if frame is None and (tiff.is_imagej or tiff.is_ome) and _is_multichannel(tiff):
+            return _read_channels(tiff.series[0], color)
         pages = [page.aspage() for page in tiff.pages]
         pictures = [page for page in pages if not page.is_mask and not page.is_reduced]
         if not pictures:  # A camera's file starts with its thumbnail, and nests the picture.
@@ -54,11 +57,27 @@ def read_tiff(file: IO[bytes], frame: int | None) -> Raster:
         planes = stored.reshape(-1, *page.shaped)[stacked, :, depth]
         samples = np.moveaxis(planes, 0, -1).reshape(page.imagelength, page.imagewidth, -1)
         masks = [mask for mask in pages if mask.is_mask and mask.shape == samples.shape[:2]]
-        hidden = _no_data(page, samples)
-        if masks and len(frames) == 1:
-            hidden = (masks[0].asarray() == 0)[..., None] | (False if hidden is None else hidden)
+        hidden = find_hidden(page, samples, masks if len(frames) == 1 else [])
         raster = _interpret(page, samples)._replace(hidden=hidden)
         return raster.upright(page.tags.valueof("Orientation"))
+
+
+def _is_multichannel(tiff: tifffile.TiffFile) -> bool:
+    """Whether the pages are the channels of one picture, as microscopes save them."""
+    first, *others = tiff.series
+    return (
+        not others and first.axes == "CYX" and len(first.pages) > 1 and first.shape[0] <= MAX_BANDS
+    )
+
+
+def _read_channels(series: Any, color: Color) -> Raster:
+    if color != "bands":
+        raise Unusable(
+            f'holds {series.shape[0]} channels. Pass color="bands" (--bands) for all, or choose '
+            "one with load_image(path, frame=0)."
+        )
+    check_pixel_count(series.shape[1:], load=series.shape[0])
+    return Raster(np.moveaxis(series.asarray(), 0, -1), 1, full_range(series.dtype))
 
 
 def _check_layout(page: Any) -> None:
@@ -74,20 +93,6 @@ def _check_layout(page: Any) -> None:
         raise Unusable("is cut short.")
 
 
-def _no_data(page: Any, samples: np.ndarray) -> np.ndarray | None:
-    declared = page.tags.valueof("GDAL_NODATA")
-    if declared is None:
-        return None
-    value = float(declared.replace(",", "."))
-    if samples.dtype.kind != "f":
-        return samples == value
-    # The tag is text, which often rounds the lowest float32 to six digits.
-    lowest = float(np.finfo(samples.dtype).min)
-    if math.isclose(value, lowest, rel_tol=1e-5):
-        return samples <= lowest * (1 - 1e-5)
-    return np.isnan(samples) if math.isnan(value) else samples == samples.dtype.type(value)
-
-
 def _interpret(page: Any, samples: np.ndarray) -> Raster:
     n_colors, white = _N_COLORS[page.photometric], full_range(samples.dtype)
     if white is not None and isinstance(page.bitspersample, int):
@@ -97,7 +102,7 @@ def _interpret(page: Any, samples: np.ndarray) -> Raster:
         if white is None:
             raise Unusable(f"is min-is-white, but {samples.dtype} has no value for black.")
         samples = np.dstack([colors ^ samples.dtype.type(white), extras])
-    elif page.photometric == PHOTOMETRIC.PALETTE:
+    elif page.photometric == PHOTOMETRIC.PALETTE and not _is_display_table(page):
         widened = extras.astype(np.uint16) * np.uint16(65535 // (white or 1))
         samples = np.dstack([_palette(page)[colors[..., 0].astype(np.intp)], widened])
         n_colors, white = 3, 65535
@@ -105,8 +110,13 @@ def _interpret(page: Any, samples: np.ndarray) -> Raster:
         n_colors = 1  # Inks other than CMYK are mere bands.
     has_extras = samples.shape[-1] > n_colors and page.extrasamples
     alpha = _ALPHAS.get(page.extrasamples[0]) if has_extras else None
-    indices = colors[..., 0] if page.photometric == PHOTOMETRIC.PALETTE else None
+    indices = colors[..., 0] if page.photometric in _INDEXED else None
     return Raster(samples, n_colors, white, alpha, indices=indices)
+
+
+def _is_display_table(page: Any) -> bool:
+    """ImageJ saves a measurement's lookup table as a palette. Unlike a picture's, it is smooth."""
+    return page.parent.is_imagej and np.abs(np.diff(_palette(page) / 65535, axis=0)).mean() < 0.02
 
 
 def _palette(page: Any) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from sktexstats.images import Images, as_numpy, list_sources
+from sktexstats.images import Images, Source, as_numpy, list_sources
 from sktexstats.pyramid import PyramidCoefficients
 from sktexstats.studies import AblationResult
 
@@ -68,13 +68,16 @@ def plot_syntheses(
     >>> images = make_textures(2, size=64)
     >>> ax = plot_syntheses(images, HeegerBergenSynthesizer().transform(images))
     """
-    rows = [
-        [source.read(color=True) for source in list_sources(images)]
-        for images in (originals, syntheses)
-    ]
+    rows = [[_read(source) for source in list_sources(images)] for images in (originals, syntheses)]
     if len(rows[0]) != len(rows[1]):
         raise ValueError(f"There are {len(rows[0])} originals but {len(rows[1])} syntheses.")
     return draw_grid(rows, ["Original", "Synthesis"], titles, ax)
+
+
+def _read(source: Source) -> np.ndarray:
+    # A float array of any other channels than RGB is what a synthesis in bands gives.
+    is_bands = isinstance(source.item, np.ndarray) and source.item.dtype.kind == "f"
+    return source.read("bands" if is_bands else True)
 
 
 def plot_ablation(result: AblationResult, *, ax: Axes | None = None) -> Axes:

@@ -145,7 +145,7 @@ class ColumnSelector(SelectorMixin, Estimator):
         info = self.statistics
         if not isinstance(info, pd.DataFrame):
             info = SteerableStatsTransformer(info).get_feature_info()
-        advice = "Set statistics to the name of X's set, or to its get_feature_info()."
+        advice = "Set statistics to the get_feature_info() of X, or to a grey set's name."
         if not hasattr(self, "feature_names_in_"):
             if len(info) != self.n_features_in_:
                 raise ValueError(f"X has {self.n_features_in_} columns, not {len(info)}. {advice}")

@@ -37,7 +37,13 @@ def predictor_values(predictor: Any, X: np.ndarray, names: np.ndarray | None, se
         if _adds_up(values, outputs, X):
             return values
     output = next(iter(outputs.values()))
-    return _sampled_values(output, X, background, np.random.default_rng(seed))
+    output(X[:1])  # A fault on real rows is the model's own.
+    try:
+        return _sampled_values(output, X, background, np.random.default_rng(seed))
+    except ValueError as error:
+        raise ValueError(
+            f"The estimator fails on rows in which absent columns are set to their means: {error}"
+        ) from error
 
 
 def _output(predictor: Any, method: str, names: np.ndarray | None) -> Output:
@@ -115,6 +121,6 @@ def _sampled_values(
                 gains = np.diff(worths, axis=1, prepend=np.broadcast_to(base, worths[:, :1].shape))
                 totals[rows] += np.take_along_axis(gains, turns[..., None], axis=1)
     if not np.isfinite(totals).all():
-        raise ValueError("The estimator predicts NaN or infinity, so it has no Shapley values.")
+        raise ValueError("It predicts NaN or infinity.")
     totals[background == X] = 0  # Round-off in the model must not credit an unchanged column.
     return Values(totals / (2 * n_pairs), base.repeat(n_rows, 0))

@@ -12,7 +12,7 @@ from sktexstats._utils import Seed, check_int, make_rng
 from ._groups import encode_labels
 
 # The rows that a label may have and still pass for an image, among few labels and among many.
-_MOST_CROPS = (5, 50)
+_MOST_CROPS = (5, 16)
 
 
 class TextureKFold(BaseCrossValidator):
@@ -21,7 +21,7 @@ class TextureKFold(BaseCrossValidator):
     It splits on ``groups`` if given, and otherwise on ``y``, so nested searches need no metadata.
     Where ``y`` is a class to predict, use `~sklearn.model_selection.StratifiedGroupKFold`.
 
-    A ``y`` that looks like classes is refused: one whose typical label has over 50 rows, or over
+    A ``y`` that looks like classes is refused: one whose typical label has over 16 rows, or over
     five and more than half as many as there are labels. If those are images, pass ``groups=y``.
 
     Parameters

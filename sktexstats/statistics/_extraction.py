@@ -60,7 +60,8 @@ def extract_crop_statistics(
         A `SteerableStatsTransformer`, or any fitted or stateless transformer of images that has
         ``get_feature_names_out``. None measures the ``"brown"`` set.
     color : bool or "bands", default=False
-        Measure in colour, as `SteerableStatsTransformer` does. False leaves it to the transformer.
+        Measure in colour, as `SteerableStatsTransformer` does. False leaves it to the transformer,
+        and anything else overrides it.
     size, layout, flip, on_small
         As in `~sktexstats.make_crops`.
     on_error : {"raise", "skip"}, default="raise"
@@ -120,10 +121,13 @@ def measure_crops(
     """Stream crops through a worker, which this fits, or through a user's fitted transformer."""
     sources = list_sources(images)
     read: Callable[[Source], np.ndarray]
+    measure: Callable[[list[np.ndarray], list[str]], list[np.ndarray]]
     if isinstance(transformer, SteerableStatsTransformer):
         fit_worker(transformer, sources, skipping.errors, cropper.size)
         meter = transformer._meter()
         read, measure, device = meter.read, meter.measure_stacks, meter.device
+        if _overrides_transform(transformer):
+            measure = partial(_transform_crops, transformer)
     else:
         check_is_fitted(transformer)
         read, measure = _reader_for(transformer, color), partial(_transform_crops, transformer)
@@ -134,6 +138,10 @@ def measure_crops(
     values = np.concatenate(list(rows.values()))
     X = pd.DataFrame(values, columns=transformer.get_feature_names_out(), copy=False)
     return X, np.repeat(list(rows), cropper.n_crops)
+
+
+def _overrides_transform(worker: SteerableStatsTransformer) -> bool:
+    return type(worker).transform is not SteerableStatsTransformer.transform
 
 
 def _reader_for(transformer: Any, color: Color) -> Callable[[Source], np.ndarray]:
@@ -203,6 +211,8 @@ def extract_image_statistics(
     n_jobs = getattr(transformer, "n_jobs", None) if n_jobs is None else n_jobs
     worker = fit_worker(worker_transformer(transformer, device, color), sources, skipping.errors)
     job = worker._meter().job(skipping, check_scale)
+    if _overrides_transform(worker):
+        job = job._replace(measure=lambda images, _: list(worker.transform(images)))
     rows = stream(job, sources, n_jobs=n_jobs, verbose=verbose, memory=memory)
     return pd.DataFrame(np.stack(list(rows.values())), list(rows), worker.get_feature_names_out())
 

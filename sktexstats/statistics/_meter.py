@@ -62,7 +62,9 @@ class Meter(NamedTuple):
     def check_shape(self, shape: tuple[int, ...], name: str) -> None:
         check_image_size((shape[0], shape[1]), self._n_scales, name)
         if self.n_bands is not None and shape[2] != self.n_bands:
-            raise ValueError(f"{name} has {shape[2]} bands, but fit saw {self.n_bands}.")
+            raise ValueError(
+                f"{name} has {shape[2]} band(s), where earlier images have {self.n_bands}."
+            )
         if self.windows is not None and shape[:2] != self.windows.shape:
             raise ValueError(
                 f"{name} has the shape {shape[:2]}, but pooling was fitted to "
@@ -144,7 +146,7 @@ class Meter(NamedTuple):
                 _refuse_nan(source.nan_pixels(self.module.color), regions, source.name)
             regions = [region.without(missing) for region in regions]
         if not skip_small:
-            check_region_sizes(regions, self._n_scales)
+            check_region_sizes(regions, self._n_scales, ", or pass on_small='skip'")
         rows = self._measure_with_gaps(planar, source.name, regions)
         return pd.DataFrame(rows, list(by_key), self.module.table(len(planar)).names, copy=False)
 

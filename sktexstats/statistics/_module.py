@@ -20,7 +20,7 @@ from sktexstats._core import (
     find_geometry,
     whole_layout,
 )
-from sktexstats._tables import as_labels, describe, get_table, select
+from sktexstats._tables import REGION_SEPARATOR, Labels, as_labels, describe, get_table, select
 from sktexstats._utils import Shape, check_choice, check_int, plain_torch
 from sktexstats.images import MAX_BANDS, Color, check_batch_size, check_color
 from sktexstats.pyramid import check_tensor
@@ -29,6 +29,11 @@ from ._pooling import Pooling, check_pooling, pooled_layout
 from ._regions import check_region_sizes, is_measurable, masks_to_regions
 
 _BOUNDARIES = ("auto", "wrap", "zero", "reflect")
+
+
+def _in_all_windows(names: Any) -> Labels:
+    labels = as_labels(names)
+    return labels and tuple(label.partition(REGION_SEPARATOR)[0] for label in labels)
 
 
 class TextureStatistics(torch.nn.Module):
@@ -98,7 +103,7 @@ class TextureStatistics(torch.nn.Module):
         self.boundary = check_choice("boundary", boundary, _BOUNDARIES)
         self.batch_size = check_batch_size(batch_size)
         self._settings = statistics, n_scales, n_orientations, neighborhood_width
-        self._selection = as_labels(include), as_labels(exclude)
+        self._selection = _in_all_windows(include), _in_all_windows(exclude)
         get_table(*self._settings)
         if self.color != "bands":  # The names of bands wait for their count.
             self.table()
@@ -134,13 +139,16 @@ class TextureStatistics(torch.nn.Module):
         Tensor of shape (..., n_statistics)
             With masks or pooling, ``(..., n_regions, n_statistics)``.
         """
-        images = check_tensor(images, self._settings[1])
-        if self.color and (images.ndim < 3 or (self.color is True and images.shape[-3] != 3)):
+        n_channels = images.shape[-3] if getattr(images, "ndim", 0) > 2 else 0
+        if self.color and n_channels not in (
+            (3,) if self.color is True else range(1, MAX_BANDS + 1)
+        ):
             wanted = "3" if self.color is True else "bands"
             raise ValueError(
                 f"With color={self.color!r}, images must have the shape (..., {wanted}, h, w); "
-                f"got {tuple(images.shape)}."
+                f"got {tuple(np.shape(images))}."
             )
+        images = check_tensor(images, self._settings[1])
         images = images if self.color else images.unsqueeze(-3)
         regions = None
         if masks is not None:

@@ -19,15 +19,9 @@ class Windows(NamedTuple):
     exclude: Labels
 
 
-def split_selection(include: Any, exclude: Any, pooled: bool) -> tuple[Labels, Labels]:
-    """Return the selection of statistics that some window needs."""
-    include, exclude = as_labels(include), as_labels(exclude)
-    if not pooled:
-        return include, exclude
-    return (
-        include and tuple(label.partition(REGION_SEPARATOR)[0] for label in include),
-        exclude and tuple(label for label in exclude if REGION_SEPARATOR not in label),
-    )
+def excluded_everywhere(exclude: Any) -> Labels:
+    labels = as_labels(exclude)
+    return labels and tuple(label for label in labels if REGION_SEPARATOR not in label)
 
 
 class OutputColumns(NamedTuple):

@@ -42,11 +42,12 @@ class Window(NamedTuple):
 
 def masks_to_regions(masks: Any, shape: Shape) -> dict[Any, Region]:
     """Read one mask or a sequence of them, by number. Several integers in one array are labels."""
-    if is_picture(masks) or getattr(masks, "ndim", 3) <= 2:
+    is_single = getattr(masks, "ndim", 3) <= 2 or getattr(masks, "shape", None) == (*shape, 1)
+    if is_picture(masks) or is_single:
         mask = read_mask(masks, "mask 0")
         _check_shape("mask 0", mask, shape)
         if mask.dtype.kind in "iu" and holds_labels(mask):
-            return labels_to_regions(masks, shape)
+            return labels_to_regions(masks if is_picture(masks) else mask, shape)
         masks = [mask]
     names = (f"mask {index}" for index in count())
     windows = [
@@ -105,12 +106,13 @@ def is_measurable(region: Region, n_scales: int) -> bool:
     return region.area >= 4**n_scales
 
 
-def check_region_sizes(regions: Iterable[Region], n_scales: int) -> None:
+def check_region_sizes(regions: Iterable[Region], n_scales: int, or_skip: str = "") -> None:
     for region in regions:
         if not region.area:
             raise TooSmall(f"{region.name} is empty.")
         if not is_measurable(region, n_scales):
             raise TooSmall(
                 f"Region '{region.name}' is too small to measure: it covers {region.area} pixels, "
-                f"and n_scales={n_scales} needs {4**n_scales}. Enlarge it or lower n_scales."
+                f"and n_scales={n_scales} needs {4**n_scales}. "
+                f"Enlarge it or lower n_scales{or_skip}."
             )

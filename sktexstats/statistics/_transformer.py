@@ -23,7 +23,7 @@ from sktexstats.images import (
 
 from ._meter import Meter
 from ._module import TextureStatistics
-from ._output_columns import Windows, split_selection
+from ._output_columns import Windows, excluded_everywhere
 from ._pooling import Pooling
 
 _NOT_FITTED = 'With pooling or color="bands", %(name)s must learn the image shape: call fit first.'
@@ -271,7 +271,6 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, Estimator):
 
     def _meter(self, fitted: bool = True) -> Meter:
         """Check the parameters, and return what measures by them and by what `fit` has learned."""
-        include, exclude = split_selection(self.include, self.exclude, self.pooling is not None)
         module = TextureStatistics(
             self.statistics,
             n_scales=self.n_scales,
@@ -280,8 +279,8 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, Estimator):
             color=self.color,
             boundary=self.boundary,
             pooling=self.pooling,
-            include=include,
-            exclude=exclude,
+            include=self.include,
+            exclude=self.exclude if self.pooling is None else excluded_everywhere(self.exclude),
             batch_size=self.batch_size,
         )
         omit_nan = check_choice("nan_policy", self.nan_policy, ("raise", "omit")) == "omit"

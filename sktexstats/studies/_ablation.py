@@ -61,8 +61,9 @@ def ablation_study(
         As in `~sktexstats.extract_crop_statistics`.
     groups : str or collection of str, default=None
         Groups to leave out, one at a time. None means each group, or none if ``ranking`` is given.
-    ranking : sequence of str or Series, default=None
-        Names from best to worst, or ranks indexed by name. Adds the best ``k`` and the worst ``k``.
+    ranking : sequence of str, Series or DataFrame, default=None
+        Names from best to worst, ranks indexed by name, or a study's ``ranking``.
+        Adds the best ``k`` and the worst ``k``.
     k : int, default=20
         Size of those two subsets.
     synthesizer : StatisticsSynthesizer, default=None
@@ -151,6 +152,7 @@ def _selections(all_groups: pd.Series, groups: Any, ranking: Any, k: int) -> dic
     selections: dict[str, Any] = {"all": {}}
     selections |= {f"without {group}": {"exclude": group} for group in as_names(groups)}
     if ranking is not None:
+        ranking = ranking.index if isinstance(ranking, pd.DataFrame) else ranking
         is_ranks = isinstance(ranking, pd.Series) and pd.api.types.is_numeric_dtype(ranking)
         names = as_names(ranking.sort_values(kind="stable").index if is_ranks else ranking)
         check_int("k", k, 1, len(names))

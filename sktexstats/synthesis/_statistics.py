@@ -12,11 +12,9 @@ import torch
 from sklearn.exceptions import ConvergenceWarning
 from tqdm.auto import tqdm
 
-from sktexstats._tables import REGION_SEPARATOR
 from sktexstats._utils import (
     Device,
     Seed,
-    as_names,
     check_int,
     check_real,
     draw_seeds,
@@ -79,7 +77,7 @@ class StatisticsSynthesizer(BaseSynthesizer):
     boundary : {"auto", "wrap", "zero", "reflect"}, default="auto"
         How the target is measured; see :ref:`boundary`. With ``"reflect"``, the seam between a
         photograph's opposite edges does not become texture. Without pooling, the output of a set
-        that wraps still tiles.
+        that wraps still tiles, so it cannot match as closely: set ``tol`` to about 0.03.
     pooling : GridPooling or GazePooling, default=None
         Match the statistics in each window. `GazePooling` also keeps the fovea's pixels, and
         gives a "mongrel".
@@ -189,10 +187,6 @@ class StatisticsSynthesizer(BaseSynthesizer):
         """Return the module that the parameters describe, if they are valid."""
         self._check_stops()
         resolve_device(self.device)
-        include, exclude = (
-            None if names is None else [n.partition(REGION_SEPARATOR)[0] for n in as_names(names)]
-            for names in (self.include, self.exclude)
-        )
         module = TextureStatistics(
             self.statistics,
             n_scales=self.n_scales,
@@ -201,8 +195,8 @@ class StatisticsSynthesizer(BaseSynthesizer):
             color=self.color,
             boundary=boundary or self.boundary,
             pooling=self.pooling,
-            include=include,
-            exclude=exclude,
+            include=self.include,
+            exclude=self.exclude,
         )
         if (shape := self._check_output_shape()) is not None:
             check_image_size(shape, self.n_scales, "output_shape")

@@ -121,6 +121,7 @@ def test_synthesize_keeps_16_bits(tmp_path):
         ("rank . --device cuda:99", "cuda:99"),
         ("stats . -o a", "Cannot write a"),
         ("stats . -o a/0.png", "one of the images"),
+        ("stats a -o b/1.png", "named like an image"),
         ("segmentation . --analyses transfer", "second data set"),
         ("synthesize a/0.png -o a/0.png", "the target itself"),
         ("synthesize a/0.png -o out.txt", "must end in"),

@@ -7,10 +7,13 @@ from numpy.testing import assert_allclose
 from sktexstats._core import _kernels as kernels
 
 
-def lagged(x, period):
-    x = torch.nn.functional.pad(x, (0, period[1] - x.shape[-1], 0, period[0] - x.shape[-2]))
+def lagged(x, period, partner=None):
+    padding = 0, period[1] - x.shape[-1], 0, period[0] - x.shape[-2]
+    x, y = (torch.nn.functional.pad(z, padding) for z in (x, x if partner is None else partner))
     sums = [
-        (x * x.roll((-dy, -dx), (-2, -1))).sum((-2, -1)) for dy in range(3) for dx in range(-2, 3)
+        (x * (y.roll((-dy, -dx), (-2, -1)) + y.roll((dy, dx), (-2, -1))) / 2).sum((-2, -1))
+        for dy in range(3)
+        for dx in range(-2, 3)
     ]
     return torch.stack(sums, -1).unflatten(-1, (3, 5))
 
@@ -19,6 +22,7 @@ def doubled(a, b):
     return torch.complex(a, b) ** 2 / torch.hypot(a, b)
 
 
+RAMP = torch.linspace(0, 1, 54).double().view(6, 9)
 BOXES = [(slice(0, 4), slice(1, 6)), (slice(2, 6), slice(3, 8))]
 KERNELS = {
     "squares": (
@@ -41,6 +45,10 @@ KERNELS = {
     "padded lags": (
         lambda a, b: kernels.sum_lagged_products(a * b, 2, (9, 12)),
         lambda a, b: lagged(a * b, (9, 12)),
+    ),
+    "lags with a partner": (
+        lambda a, b: kernels.sum_lagged_products(a * b, 2, (9, 12), RAMP),
+        lambda a, b: lagged(a * b, (9, 12), RAMP),
     ),
     "magnitude": (lambda a, b: kernels.Bands(a, b).magnitude(), torch.hypot),
     "doubled real": (

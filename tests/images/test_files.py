@@ -11,7 +11,7 @@ import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, ImageSequence
 
 from sktexstats import load_image, make_crops
 
@@ -74,7 +74,7 @@ def test_pages_need_a_frame():
 def test_stacks_in_any_layout(tmp_path, layout):
     stack = DEEP.transpose(2, 0, 1)
     tifffile.imwrite(tmp_path / "a.tif", stack, photometric="minisblack", **layout)
-    with pytest.raises(ValueError, match="holds 3 pictures"):
+    with pytest.raises(ValueError, match="holds 3 .*frame="):
         load_image(tmp_path / "a.tif")
     assert_allclose(load_image(tmp_path / "a.tif", frame=2), stack[2] / 65535, 1e-6)
 
@@ -298,3 +298,72 @@ def test_a_mask_page_is_no_picture(tmp_path):
         tiff.write(RGB)
         tiff.write(RGB[..., 0] > 60, photometric="mask", subfiletype=4)
     assert_array_equal(load_image(tmp_path / "a.tif").mask, RGB[..., 0] <= 60)
+
+
+@pytest.mark.parametrize("layout", [{"tile": (16, 16)}, {"rowsperstrip": 7}])
+def test_lercs_own_mask(tmp_path, layout):
+    hole = RGB[..., 0] < 60
+    stored = np.where(hole, np.nan, DEEP[..., 0]).astype("f4")
+    tifffile.imwrite(tmp_path / "a.tif", stored, compression="lerc", **layout)
+    assert_array_equal(load_image(tmp_path / "a.tif").filled(np.nan), stored)
+
+
+def test_a_tile_that_is_left_out_holds_no_data(tmp_path):
+    tiles = [np.ones((16, 16), "f4"), None]
+    tag = 42113, "s", 0, "-3.40282e+38"
+    tifffile.imwrite(
+        tmp_path / "a.tif", iter(tiles), shape=(16, 30), dtype="f4", tile=(16, 16), extratags=[tag]
+    )
+    assert_array_equal(load_image(tmp_path / "a.tif").mask, np.indices((16, 30))[1] >= 16)
+
+
+def test_a_microscopes_files(tmp_path):
+    table = np.outer([0, 0, 257], np.arange(256)).astype("u2")
+    tifffile.imwrite(tmp_path / "a.tif", RGB[..., 0], imagej=True, colormap=table)
+    assert_allclose(load_image(tmp_path / "a.tif"), RGB[..., 0] / 255, 1e-6)
+    for kind in ("imagej", "ome"):
+        layout = {kind: True, "metadata": {"axes": "CYX"}, "photometric": "minisblack"}
+        tifffile.imwrite(tmp_path / "a.tif", DEEP.transpose(2, 0, 1), **layout)
+        assert_allclose(load_image(tmp_path / "a.tif", color="bands"), DEEP / 65535, 1e-6)
+        with pytest.raises(ValueError, match='3 channels.*color="bands".*frame='):
+            load_image(tmp_path / "a.tif")
+
+
+def test_jpeg_2000_must_declare_alpha(tmp_path):
+    four = np.dstack([RGB, RGB[::-1, :, 0]])
+    (tmp_path / "a.j2k").write_bytes(imagecodecs.jpeg2k_encode(four, 0, codecformat="j2k"))
+    with pytest.raises(ValueError, match='color="bands"'):
+        load_image(tmp_path / "a.j2k")
+    Image.fromarray(four).save(tmp_path / "a.jp2")
+    expected = on_white(RGB / 255, four[..., 3:] / 255)
+    assert_allclose(load_image(tmp_path / "a.jp2", color=True), expected, atol=1e-6)
+
+
+def test_no_picture_of_several_is_dropped(tmp_path):
+    (tmp_path / "a.pgm").write_bytes(2 * (b"P5 30 20 255\n" + RGB[..., 0].tobytes()))
+    cards = [
+        "SIMPLE  = T",
+        "BITPIX  = 8",
+        "NAXIS   = 3",
+        "NAXIS1  = 30",
+        "NAXIS2  = 20",
+        "NAXIS3  = 3",
+        "END",
+    ]
+    header = "".join(card.ljust(80) for card in cards).ljust(2880).encode()
+    (tmp_path / "a.fits").write_bytes(header + RGB.tobytes())
+    for name in ("a.pgm", "a.fits"):
+        with pytest.raises(ValueError, match="Save each"):
+            load_image(tmp_path / name)
+
+
+def test_deep_frames_through_pillow(tmp_path):
+    stack = np.stack([DEEP, DEEP[::-1]])
+    tifffile.imwrite(tmp_path / "a.tif", stack, photometric="rgb")
+    with Image.open(tmp_path / "a.tif") as picture:
+        crops, _ = make_crops(ImageSequence.Iterator(picture), size=20, flip=False, color=True)
+        assert_allclose(crops[::5], stack[:, :, :20] / 65535, 1e-6)
+        picture.seek(0)
+        picture.load()
+        with pytest.raises(ValueError, match="Pass its path"):
+            make_crops([picture], size=20)

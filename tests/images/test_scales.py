@@ -58,3 +58,11 @@ def test_crops_that_are_near_copies_stop_a_study(textures):
     with pytest.raises(ValueError, match=r"near copies. Lower size \(--size\) to 102"):
         studies.ranking_study(images)
     assert len(studies.ranking_study(images, size=102, n_runs=1, selector=selector).y) == 30
+
+
+def test_hot_pixels_neither_make_nor_hide_a_scale(textures):
+    images = textures[:10] / 16
+    images[:4, 7, 7] = [0.1, 0.2, 0.4, 1]
+    assert len(extract_crop_statistics(images)[1]) == 50
+    with pytest.raises(ValueError, match="Image 10 has pixels up to"):
+        extract_crop_statistics([*images, textures[10]])

@@ -62,9 +62,7 @@ def test_splitter_errors():
         next(TextureKFold().split(np.zeros(9), np.arange(9) % 3))
 
 
-@pytest.mark.parametrize(
-    ("n_labels", "n_rows"), [(3, 10), (10, 40), (11, 48), (47, 120), (200, 60)]
-)
+@pytest.mark.parametrize(("n_labels", "n_rows"), [(3, 10), (10, 40), (11, 48), (47, 20), (200, 60)])
 def test_classes_are_no_images(n_labels, n_rows):
     y = np.arange(n_labels).repeat(n_rows)
     with pytest.raises(ValueError, match="StratifiedGroupKFold.*groups=y"):
@@ -72,7 +70,7 @@ def test_classes_are_no_images(n_labels, n_rows):
     assert len(list(TextureKFold(3).split(y, y, groups=y))) == 3
 
 
-@pytest.mark.parametrize(("n_images", "n_crops"), [(3, 5), (40, 9), (100, 25)])
+@pytest.mark.parametrize(("n_images", "n_crops"), [(3, 5), (40, 9), (100, 16)])
 def test_images_with_many_crops_are_no_classes(n_images, n_crops):
     y = np.arange(n_images).repeat(n_crops)
     assert len(list(TextureKFold(3).split(y, y))) == 3

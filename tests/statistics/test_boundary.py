@@ -61,7 +61,8 @@ def test_lags_do_not_cross_an_edge_that_does_not_wrap(photos):
     transformer = SteerableStatsTransformer(
         "portilla_simoncelli", boundary="zero", include="lowpass_autocorrelation 2 (2, -3)"
     )
-    expected = (plane[:-2, 3:] * plane[2:, :-3]).mean() / plane.var()
+    here, there = plane[:-2, 3:], plane[2:, :-3]
+    expected = 2 * (here * there).sum() / (here**2 + there**2).sum()
     assert transformer.transform([image]).item() == pytest.approx(expected)
 
 

@@ -78,7 +78,7 @@ def test_bands_are_counted_in_fit(colored):
     with pytest.raises(NotFittedError):
         transformer.transform([image])
     assert transformer.fit([image[..., :2]]).n_bands_ == 2
-    with pytest.raises(ValueError, match="Image 0 has 3 bands, but fit saw 2"):
+    with pytest.raises(ValueError, match="Image 0 has 3 band.* earlier images have 2"):
         transformer.transform([image])
     assert transformer.fit_transform([image[..., 0]]).shape == (1, 150)
     with pytest.raises(ValueError, match="up to 16 bands"):

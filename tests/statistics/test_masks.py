@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import tifffile
 import torch
 from helpers import assert_close
 from numpy.testing import assert_allclose, assert_array_equal
@@ -34,7 +35,9 @@ def test_a_mask_in_any_form_is_one_row(image, tmp_path):
     files = {"1.png": "1", "grey.tif": "L", "rgb.png": "RGB", "rgba.png": "RGBA", "p.gif": "P"}
     for name, mode in files.items():
         picture.convert(mode).save(tmp_path / name)
+    tifffile.imwrite(tmp_path / "min_is_white.tif", DISC)
     forms = [
+        *(DISC[..., None], tmp_path / "min_is_white.tif"),
         *(np.uint8(255 * DISC), DISC.astype(int), np.uint16(65535 * DISC), 255.0 * DISC),
         *(torch.tensor(DISC).long(), np.ma.array(np.ones(DISC.shape), mask=~DISC), picture),
         Image.fromarray(np.uint8(DISC[..., None] * [200, 0, 0])),
@@ -125,6 +128,14 @@ def test_energies_survive_a_missing_third(photos, statistics, block):
     for photo in photos:
         found = transformer.transform([np.ma.array(photo, mask=hole)])
         assert_allclose(found, transformer.transform_regions(photo, ~hole), rtol=0.1)
+
+
+def test_fine_energies_survive_dead_pixels(photos):
+    dead = np.random.default_rng(0).random((256, 256)) < 0.1
+    transformer = SteerableStatsTransformer(include=["bandpass_variance", "magnitude_mean 1 0"])
+    for photo in photos[:, :256, :256]:
+        found = transformer.transform([np.ma.array(photo, mask=dead)])
+        assert_allclose(found, transformer.transform_regions(photo, ~dead), rtol=0.04)
 
 
 def test_windows_without_pixels_are_nan(image):

@@ -123,3 +123,8 @@ def test_phase_scrambling_keeps_just_the_spectral_columns(photos):
     scrambled = np.fft.ifft2(np.fft.fft2(image) * np.exp(1j * phases)).real
     spectral = SteerableStatsTransformer("portilla_simoncelli", include="spectral")
     assert_close(*spectral.transform([image, scrambled]), spectral, 1e-6)
+
+
+def test_an_iterator_of_names_is_refused():
+    with pytest.raises(ValueError, match="Pass a list"):
+        SteerableStatsTransformer(exclude=iter(["pixel"])).get_feature_names_out()

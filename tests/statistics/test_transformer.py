@@ -306,3 +306,15 @@ def test_torchs_global_settings_change_nothing(colored, statistics, ambient, set
 def test_half_precision_is_measured_in_float32(photos):
     image = torch.tensor(photos[0, :64, :64]).bfloat16()
     assert_array_equal(TextureStatistics()(image), TextureStatistics()(image.float()))
+
+
+def test_extraction_calls_a_subclasss_transform(textures):
+    class Doubling(SteerableStatsTransformer):
+        def transform(self, X):
+            return 2 * super().transform(X)
+
+    for extract in (
+        extract_image_statistics,
+        lambda *a: extract_crop_statistics(*a, flip=False)[0],
+    ):
+        assert_allclose(extract(textures[:2], Doubling()), 2 * extract(textures[:2]), rtol=1e-5)

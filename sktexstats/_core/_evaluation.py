@@ -46,7 +46,7 @@ def best_batch_size(table: Table, layout: Layout) -> int:
 def _budget(table: Table, geometry: Geometry) -> float:
     load = make_plan(table, geometry.boundary == "wrap", False).load
     growth = min(max(_USUAL_LOAD / (load + 4), 1), _MAX_BATCH_GROWTH)
-    return growth * batch_pixels(geometry.device)
+    return growth * batch_pixels(geometry.device) * 4 / geometry.dtype.itemsize
 
 
 def evaluate(table: Table, images: Tensor, layout: Layout) -> Tensor:

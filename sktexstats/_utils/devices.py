@@ -27,7 +27,9 @@ def resolve_device(device: Device) -> torch.device:
         resolved = None
     if resolved is None or resolved.type not in ("cpu", "cuda"):
         raise ValueError(f"device must be 'auto', 'cpu', 'cuda' or 'cuda:N'; got {device!r}.")
-    if resolved.type == "cuda" and (resolved.index or 0) >= torch.cuda.device_count():
+    if resolved.type == "cpu":
+        _keep_freed_memory()
+    elif (resolved.index or 0) >= torch.cuda.device_count():
         raise ValueError(
             f"device={device!r} is not available: torch {torch.__version__} finds "
             f"{torch.cuda.device_count()} CUDA devices. Use device='cpu' or 'auto'."

@@ -2,6 +2,7 @@
 
 from ._batches import batch_by_shape as batch_by_shape
 from ._batches import check_batch_size as check_batch_size
+from ._batches import has_gaps as has_gaps
 from ._batches import stack_images as stack_images
 from ._crops import Cropper as Cropper
 from ._crops import make_crops

@@ -12,9 +12,13 @@ def check_batch_size(batch_size: int | str) -> int | None:
     return None if batch_size == "auto" else check_int("batch_size, if not 'auto',", batch_size, 1)
 
 
+def has_gaps(image: np.ndarray) -> bool:
+    return isinstance(image, np.ma.MaskedArray) and bool(image.mask.any())
+
+
 def stack_images(images: Sequence[np.ndarray]) -> np.ndarray:
     """Stack images and keep their masks. A single image is not copied."""
-    if any(map(np.ma.is_masked, images)):
+    if any(map(has_gaps, images)):
         return np.ma.stack(images)
     return np.asarray(images[0])[None] if len(images) == 1 else np.array(images)
 

@@ -9,6 +9,7 @@ from typing import IO, Any
 import numpy as np
 from PIL import Image
 
+from ._batches import has_gaps
 from ._pillow import pillow_raster, read_with_pillow
 from ._raster import (
     MAX_BANDS,
@@ -112,9 +113,9 @@ def _array_raster(array: np.ndarray, name: str, color: Color) -> Raster:
             "Convert it to uint8, uint16 or float."
         )
     raster = plain_raster(np.asarray(array))
-    if array.dtype != np.uint8:  # An array declares no alpha; only for bytes is it the custom.
+    if raster.alpha and array.dtype != np.uint8:  # Only for bytes is alpha the custom.
         raster = raster._replace(alpha=None)
-    return raster._replace(hidden=np.ma.getmaskarray(array)) if np.ma.is_masked(array) else raster
+    return raster._replace(hidden=np.ma.getmaskarray(array)) if has_gaps(array) else raster
 
 
 def _bands_last(array: np.ndarray, name: str, color: Color) -> np.ndarray:

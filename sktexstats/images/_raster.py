@@ -52,7 +52,7 @@ class Raster(NamedTuple):
 
 def plain_raster(samples: np.ndarray, white: int | None = None) -> Raster:
     """Declare samples as grey or RGB, then alpha, on the full range of an unsigned type."""
-    samples = np.atleast_3d(samples)
+    samples = samples[..., None] if samples.ndim == 2 else samples
     n_bands = samples.shape[-1]
     alpha: Any = "straight" if n_bands in (2, 4) else None
     return Raster(samples, 3 if n_bands > 2 else 1, white or full_range(samples.dtype), alpha)

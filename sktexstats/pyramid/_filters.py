@@ -71,6 +71,10 @@ class FilterBank(NamedTuple):
         """Return the factor that makes each part's real gains a filter."""
         return [(1 + 0j, -1j, -1 + 0j, 1j)[turn] for turn in self._turns(stack)]
 
+    def has_twins(self, stack: Filter) -> bool:
+        """Whether band 0 is there in both parts, which on a half spectrum differ by a factor."""
+        return len(stack.parts) == 2 and stack.orientations[0] == 0 and len(stack.orientations) > 1
+
     def _turns(self, stack: Filter) -> list[int]:
         # Each part is even and real, or odd and imaginary; each factor of -i swaps the two.
         is_turned = stack.kind == "bands" and self.convention == "simoncelli"

@@ -119,7 +119,7 @@ def _product_beats_fft(rows: Tensor, period: int, width: int) -> bool:
     has_large_factor = next_fast_len(period) != period
     most = 640 if has_large_factor else _PRODUCT_FREQUENCIES * min(period / width, 1.5) ** 2
     # A convolution takes long to set up, which only a larger job repays.
-    return rows.numel() >= (20_000 if has_large_factor else 50_000) and rows.shape[-1] <= most
+    return rows.numel() >= 25_000 and rows.shape[-1] <= most
 
 
 @shape_cache

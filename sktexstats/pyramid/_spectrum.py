@@ -118,21 +118,20 @@ class Spectrum:
         n_inside = min(rows.shape[-2], height - start)
         step = max(BLOCK_VALUES // 4 // (math.prod(rows.shape[1:-2]) * values.shape[-1]), 8)
         n_passed, phases = values.shape[-2], self.filters.phases(stack)
+        n_twins = int(self.filters.has_twins(stack))
         for first in range(0, n_passed, step):
             last = min(first + step, n_passed)
-            gains = self.filters.gains(stack, first, last)
-            for part, gain, phase in zip(
-                as_words(rows)[..., first:last], gains, phases, strict=True
-            ):
-                columns = values[..., first:last, :]
-                block = as_words(
-                    invert_columns((columns if phase == 1 else columns * phase) * gain)
-                )
-                part[..., :n_inside, :] = block[..., start : start + n_inside, :]
+            gains, columns = self.filters.gains(stack, first, last), values[..., first:last, :]
+            for index, (gain, phase) in enumerate(zip(gains, phases, strict=True)):
+                bands = slice(index * n_twins, None)
+                filtered = (columns if phase == 1 else columns * phase) * gain[bands]
+                block, part = as_words(invert_columns(filtered)), as_words(rows)[index, :, :, bands]
+                part[..., :n_inside, first:last] = block[..., start : start + n_inside, :]
                 if n_inside < rows.shape[-2]:
-                    part[..., n_inside:, :] = block[..., : rows.shape[-2] - n_inside, :]
-
+                    part[..., n_inside:, first:last] = block[..., : rows.shape[-2] - n_inside, :]
         rows[..., n_passed:] = 0
+        if n_twins:
+            torch.mul(rows[0, :, :, 0], phases[1] / phases[0], out=rows[1, :, :, 0])
 
     def finish(self, rows: Tensor, stack: Filter) -> Tensor:
         """Turn any rows from `fill_rows` into samples."""

@@ -17,6 +17,7 @@ from sktexstats.images import (
     Source,
     TooSmall,
     batch_by_shape,
+    has_gaps,
     peak_of,
 )
 from sktexstats.pyramid import check_image_size
@@ -88,16 +89,17 @@ class Meter(NamedTuple):
     def measure(self, images: list[np.ndarray], names: list[str]) -> list[np.ndarray]:
         """Return each image's row."""
         planar = [_channels_first(image) for image in images]
-        whole = [index for index, image in enumerate(images) if not np.ma.is_masked(image)]
+        whole = [index for index, image in enumerate(images) if not has_gaps(image)]
         batches = [
             (indices, self.module(self._tensor(batch)))
             for indices, batch in batch_by_shape([planar[i] for i in whole], self._count_batch)
         ]
-        rows = {
-            whole[index]: check_finite(row, names[whole[index]])
-            for indices, values in batches
-            for index, row in zip(indices, values.flatten(1).cpu().numpy(), strict=True)
-        }
+        rows = {}
+        for indices, values in batches:
+            found = values.flatten(1).cpu().numpy()
+            for row in np.flatnonzero(~np.isfinite(found).all(axis=1)):
+                check_finite(found[row], names[whole[indices[row]]])
+            rows.update(zip((whole[index] for index in indices), found, strict=True))
         for index in set(range(len(images))) - set(whole):
             rows[index] = self._measure_with_gaps(planar[index], names[index], None).ravel()
             if np.isnan(rows[index]).all():
@@ -140,7 +142,7 @@ class Meter(NamedTuple):
             masks_to_regions(masks, shape) if labels is None else labels_to_regions(labels, shape)
         )
         regions = list(by_key.values())
-        if np.ma.is_masked(image):
+        if has_gaps(image):
             missing = np.ma.getmaskarray(planar[0])
             if not self.omit_nan:
                 _refuse_nan(source.nan_pixels(self.module.color), regions, source.name)

@@ -86,6 +86,8 @@ def invert_half_spectrum(spectrum: Tensor, canvas: Shape, shape: Shape) -> Tenso
     """Invert `half_spectrum`, and keep the top-left ``shape`` samples."""
     rows = invert_columns(spectrum)[..., : shape[0], :]
     del spectrum  # Freed now, its memory is reused while still in the CPU's cache.
+    if _product_beats_fft(rows, canvas[1], shape[1]):
+        rows = _contiguous(rows)  # Likewise for the first pass's own output.
     return invert_rows(rows, canvas[1], shape[1])
 
 
@@ -99,12 +101,18 @@ def invert_rows(rows: Tensor, period: int, width: int) -> Tensor:
     if not _product_beats_fft(rows, period, width):
         return torch.fft.irfft(rows, n=period, norm="forward")[..., :width].contiguous()
     waves = _waves(rows.shape[-1], period, width)
-    rows = rows.contiguous() if rows.requires_grad else as_words(rows).contiguous().view(rows.dtype)
+    rows = _contiguous(rows)
     parts = torch.view_as_real(rows).view(1, 1, -1, waves.shape[1])
     # A matrix product, written as a strided convolution so that oneDNN computes it: on AMD
     # processors that is twice as fast as torch's matmul.
     planes = torch.nn.functional.conv2d(parts.permute(0, 3, 1, 2), waves, stride=(2, 1))
     return planes.permute(0, 2, 3, 1).reshape(*rows.shape[:-1], width)
+
+
+def _contiguous(rows: Tensor) -> Tensor:
+    if rows.requires_grad or rows.is_contiguous():
+        return rows.contiguous()
+    return as_words(rows).contiguous().view(rows.dtype)
 
 
 def as_words(values: Tensor) -> Tensor:

@@ -94,7 +94,7 @@ class Meter(NamedTuple):
             (indices, self.module(self._tensor(batch)))
             for indices, batch in batch_by_shape([planar[i] for i in whole], self._count_batch)
         ]
-        rows = {}
+        rows: dict[int, np.ndarray] = {}
         for indices, values in batches:
             found = values.flatten(1).cpu().numpy()
             for row in np.flatnonzero(~np.isfinite(found).all(axis=1)):

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -46,8 +47,22 @@ def decode(item: Any, name: str, color: Color = False, frame: int | None = None)
     if not isinstance(item, Image.Image):
         return _array_raster(as_numpy(item), name, color)
     with _naming_faults(name):
-        content = _unread_content(item)
-        return pillow_raster(item) if content is None else _read(io.BytesIO(content), item.tell())
+        return pillow_raster(item)
+
+
+def detach_file(picture: Image.Image, name: str) -> Image.Image | partial[Raster]:
+    """Swap an image that Pillow has yet to read for a call that reads its file whole.
+
+    This cannot wait, since pickling, for a worker or a cache, makes Pillow read it.
+    """
+    with _naming_faults(name):
+        content = _unread_content(picture)
+    return picture if content is None else partial(_read_bytes, content, picture.tell(), name)
+
+
+def _read_bytes(content: bytes, frame: int, name: str) -> Raster:
+    with _naming_faults(name):
+        return _read(io.BytesIO(content), frame)
 
 
 def _read(file: IO[bytes], frame: int | None, color: Color = False) -> Raster:

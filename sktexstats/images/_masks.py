@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ._decoding import as_numpy, decode
-from ._raster import Raster
+from ._decoding import as_numpy
 from ._sources import as_source
 
 
@@ -20,7 +19,7 @@ def read_mask(item: Any, name: str) -> np.ndarray:
     if not is_picture(item):
         mask = np.ma.filled(as_numpy(item), 0)
         return mask[..., 0] if mask.shape[2:] == (1,) else mask
-    raster = _decode(item, name)
+    raster = as_source(item, name).raster()
     colors = raster.samples[..., : raster.n_colors]
     if raster.alpha and len(np.unique(raster.samples[..., raster.n_colors])) > 1:
         raise ValueError(f"{name} has transparency, which leaves its region unclear. Flatten it.")
@@ -34,15 +33,10 @@ def read_labels(item: Any, name: str) -> np.ndarray:
     """Return a label image: a palette's indices, grey values, or colours as 0xRRGGBB."""
     if not is_picture(item):
         return as_numpy(item)
-    raster = _decode(item, name)
+    raster = as_source(item, name).raster()
     colors = raster.samples[..., : raster.n_colors]
     values = _one_value_a_pixel(colors) if raster.indices is None else raster.indices
     return values if raster.hidden is None else np.ma.array(values, mask=raster.hidden.any(-1))
-
-
-def _decode(item: Any, name: str) -> Raster:
-    source = as_source(item, name)
-    return decode(source.item, source.name)
 
 
 def _one_value_a_pixel(colors: np.ndarray) -> np.ndarray:

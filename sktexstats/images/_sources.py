@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from PIL import Image
 
-from ._decoding import as_numpy, decode
+from ._decoding import as_numpy, decode, detach_file
 from ._pixels import to_image
 from ._raster import MAX_BANDS, Color, Raster
 
@@ -47,15 +47,15 @@ class Source(NamedTuple):
 
     def read_with_gaps(self, color: Color = False, omit_nan: bool = False) -> np.ndarray:
         """Return the image, as a masked array if pixels are missing."""
-        return to_image(self._raster(color), self.name, color, omit_nan)
+        return to_image(self.raster(color), self.name, color, omit_nan)
 
     def nan_pixels(self, color: Color = False) -> np.ndarray:
         """Return a mask of the pixels that are NaN without being declared missing."""
-        raster = self._raster(color)
+        raster = self.raster(color)
         is_nan = np.isnan(raster.samples).any(-1)
         return is_nan if raster.hidden is None else is_nan & ~raster.hidden.any(-1)
 
-    def _raster(self, color: Color) -> Raster:
+    def raster(self, color: Color = False) -> Raster:
         item = self.item() if isinstance(self.item, partial) else self.item
         return decode(item, self.name, color)
 
@@ -76,6 +76,8 @@ def as_source(item: Any, name: str = "The image", position: int = 0) -> Source:
     if isinstance(item, str | os.PathLike):
         # A worker may have another working directory.
         return Source(Path(item).absolute(), os.fspath(item), position)
+    if isinstance(item, Image.Image):
+        return Source(detach_file(item, name), name, position)
     return Source(as_numpy(item) if hasattr(item, "detach") else item, name, position)
 
 
@@ -100,23 +102,26 @@ def list_sources(images: Images) -> list[Source]:
         images = images.unread()
     elif hasattr(images, "shape"):
         images = _unstack(as_numpy(images))
-    sources = (as_source(item, f"Image {index}", index) for index, item in enumerate(images))
     # Anything but a plain container may hand out one buffer again and again.
-    listed = list(sources if isinstance(images, list | tuple | np.ndarray) else map(_copy, sources))
-    if not listed:
-        raise ValueError("Expected at least one image; got none.")
-    animated = [id(source.item) for source in listed if getattr(source.item, "is_animated", False)]
+    is_plain = isinstance(images, list | tuple | np.ndarray)
+    animated = [
+        id(item) for item in (images if is_plain else ()) if getattr(item, "is_animated", False)
+    ]
     if len(set(animated)) < len(animated):
         raise ValueError(
             "One Pillow image of several frames is in the list more than once, and can show only "
             "one frame. Pass ImageSequence.Iterator(image) itself, or a copy of each frame."
         )
+    sources = (as_source(item, f"Image {index}", index) for index, item in enumerate(images))
+    listed = list(sources if is_plain else map(_copy, sources))
+    if not listed:
+        raise ValueError("Expected at least one image; got none.")
     return listed
 
 
 def _copy(source: Source) -> Source:
     if isinstance(source.item, Image.Image):
-        return source._replace(item=decode(source.item, source.name))
+        return source._replace(item=source.raster())
     if isinstance(source.item, Path | partial | Raster):
         return source
     return source._replace(item=as_numpy(source.item).copy())

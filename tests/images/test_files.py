@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageOps, ImageSequence
 
-from sktexstats import load_image, make_crops
+from sktexstats import extract_image_statistics, load_image, make_crops
 
 CASES = Path(__file__).parents[1] / "data" / "cases"
 RIGHT = dict(np.load(CASES / "right.npz"))
@@ -34,9 +34,11 @@ def test_real_files_give_their_picture_under_any_name(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["dim_rgb16.tif", "camera_rgb16.png", "rotated_uncompressed.tif"])
-def test_a_file_that_pillow_has_opened_is_read_whole(name):
+def test_a_file_that_pillow_has_opened_is_read_whole(name, tmp_path):
     with Image.open(CASES / name) as picture:
         crop = make_crops([picture], size=60, flip=False)[0][0]
+        stored = extract_image_statistics([picture], memory=tmp_path)
+    assert stored.loc[0, "pixel_mean"] == pytest.approx(RIGHT[name].mean(), rel=1e-5)
     assert_allclose(crop, RIGHT[name][:60, :60], rtol=1e-6)
 
 

@@ -25,6 +25,7 @@ from ._tiles import Strip
 _BAND_PLANES, _LOWPASS_PLANES = ("highpass", "real", "imag"), ("lowpass", "reconstructed")
 # The load for which a device's batch is sized, and the most that a lighter one may multiply it by.
 _USUAL_LOAD, _MAX_BATCH_GROWTH = 24, 3
+# The budget is shared among at most this many planes, so that a large batch is not cut to slivers.
 _MOST_SHARES = 16
 
 
@@ -53,10 +54,8 @@ def evaluate(table: Table, images: Tensor, layout: Layout) -> Tensor:
     """Measure ``(n, channels, h, w)`` images, as ``(n, n_regions, n_columns)``."""
     geometry = layout.geometry
     wraps = geometry.boundary == "wrap"
-    plan, pixels = (
-        make_plan(table, wraps, layout.in_regions),
-        prepare_pixels(images, table.opponent),
-    )
+    plan = make_plan(table, wraps, layout.in_regions)
+    pixels = prepare_pixels(images, table.opponent)
     spectrum = Spectrum(
         pixels.values,
         geometry.canvas,
@@ -66,8 +65,8 @@ def evaluate(table: Table, images: Tensor, layout: Layout) -> Tensor:
         remove_mean=table.mean_free,
     )
     pyramid = Pyramid(pixels.values, spectrum)
-    mean_free = _BAND_PLANES + _LOWPASS_PLANES * table.mean_free
-    # An oversized batch must not cut small images into slivers.
+    is_periodic = wraps and not layout.in_regions
+    mean_free = _BAND_PLANES + _LOWPASS_PLANES * table.mean_free if is_periodic else ()
     n_planes = min(images.shape[0] * images.shape[1], _MOST_SHARES)
     strip_samples = 0 if images.requires_grad else int(_budget(table, geometry)) // n_planes
 
@@ -77,9 +76,8 @@ def evaluate(table: Table, images: Tensor, layout: Layout) -> Tensor:
             strips = [Strip(0, level_shape(geometry.shape, step.level)[0])]
         else:
             strips = layout.strips(step.level, strip_samples)
-        known = mean_free if wraps and not layout.in_regions else ()
         for part in step.split() if len(strips) > 1 else [step]:
-            totals[step.level] |= reduce_level(part, pyramid, layout, strips, known)
+            totals[step.level] |= reduce_level(part, pyramid, layout, strips, mean_free)
 
     make_planes = partial(Planes, floor=pixels.floor, wraps=wraps, in_regions=layout.in_regions)
     results = list(_call_families(plan.calls, totals, make_planes))

@@ -38,7 +38,7 @@ def run(options: Namespace) -> None:
     synthesize = _heeger_bergen if options.method == "heeger-bergen" else _match_statistics
     image, report = synthesize(options, shared)
     with replacing(options.output) as draft:
-        _save(image, load_image(options.image, color=True), draft)
+        _save(image, target if options.color else load_image(options.image, color=True), draft)
     print(f"{report}Wrote {options.output}")
 
 

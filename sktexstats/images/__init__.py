@@ -20,7 +20,6 @@ from ._sources import Images as Images
 from ._sources import ReadOnDemand as ReadOnDemand
 from ._sources import Source as Source
 from ._sources import as_source as as_source
-from ._sources import check_whole as check_whole
 from ._sources import list_sources as list_sources
 from ._streaming import Job as Job
 from ._streaming import Prepared as Prepared

@@ -61,13 +61,12 @@ class Source(NamedTuple):
 
     def read(self, color: Color = False) -> np.ndarray:
         """Return the image, for work that needs every pixel."""
-        return check_whole(self.read_with_gaps(color), self.name)
-
-
-def check_whole(image: np.ndarray, name: str) -> np.ndarray:
-    if np.ma.isMaskedArray(image):
-        raise ValueError(f"{name} has missing pixels, but this needs all of them. Crop or fill it.")
-    return image
+        image = self.read_with_gaps(color)
+        if np.ma.isMaskedArray(image):
+            raise ValueError(
+                f"{self.name} has missing pixels, but this needs all of them. Crop or fill it."
+            )
+        return image
 
 
 def as_source(item: Any, name: str = "The image", position: int = 0) -> Source:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from sktexstats._core import OPPONENT_CHANNELS
 from sktexstats._core import Region as Weights
-from sktexstats.images import Images, as_numpy, as_source
+from sktexstats.images import Color, Images, as_numpy, as_source
 
 from ._columns import PAIR_PREFIXES
 from ._segments import Region
@@ -62,7 +62,7 @@ class Pairs:
         """
         row = self.regions.iloc[region]
         channels = set(self.feature_info.get("channel", pd.Series()).dropna())
-        color: Any = channels <= set(OPPONENT_CHANNELS) or "bands" if channels else False
+        color: Color = "bands" if channels - set(OPPONENT_CHANNELS) else bool(channels)
         image = as_source(images[row["image"]]).read_with_gaps(color, omit_nan=True)
         if self.size is not None:
             rows = slice(self.size) if "top" in row["part"] else slice(-self.size, None)

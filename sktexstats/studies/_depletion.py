@@ -79,7 +79,7 @@ def depletion_study(
         As in `ranking_study`. The set must be ``"brown"`` or ``"brown_normalized"``.
     depleted_size : int, default=None
         The central square of this side is depleted, or all of a side that is shorter. None means
-        twice ``size``.
+        twice ``size``. Like an image, it needs 1.37 times ``size``.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the syntheses, the flips and the nets.
     device, n_jobs, memory, verbose

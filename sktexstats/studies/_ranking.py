@@ -22,10 +22,9 @@ class RankingResult:
 
     ranking: pd.DataFrame
     """A row a statistic, best Shapley rank first: its ``group``, ``order``, ``scale`` and
-    ``orientation``; ``weight_rank`` and
-    ``shapley_rank``, averaged over the runs; their standard deviations, ``weight_rank_std`` and
-    ``shapley_rank_std``; and the importances, ``weight`` and ``shapley``. In colour,
-    ``channel`` and ``second_channel`` follow."""
+    ``orientation``; ``weight_rank`` and ``shapley_rank``, averaged over the runs; their standard
+    deviations, ``weight_rank_std`` and ``shapley_rank_std``; and the importances, ``weight`` and
+    ``shapley``. In colour, ``channel`` and ``second_channel`` follow."""
     run_ranks: pd.DataFrame
     """A row an ordering and run, and a column a statistic."""
     X: pd.DataFrame

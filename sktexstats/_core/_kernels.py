@@ -4,70 +4,67 @@ Autograd's own rules for these make three times as many passes over the planes.
 """
 
 import math
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.linalg import vector_norm
 
-from sktexstats._utils import Shape, lazy, plain_torch, shape_cache
+from sktexstats._utils import Shape, all_with_rule, bare, shape_cache, with_rule
 from sktexstats.pyramid import mirror_counts
 
 # Norms and matrix products add in one running float32 sum, which drifts on longer runs.
 _MAX_RUN = 2**16
 
-Rule = Callable[[Tensor], tuple[Tensor, ...]]
 Boxes = list[tuple[slice, slice]]
 
 
-class _WithRule(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, rule: Rule, value: Tensor, *inputs: Tensor) -> Tensor:
-        ctx.rule = rule
-        ctx.save_for_backward(*inputs)
-        return value.detach()
+def less_mean(planes: Tensor, means: Tensor, weights: Tensor | None) -> Tensor:
+    """Subtract each plane's own mean, which was taken under these weights or else uniform ones."""
 
-    @staticmethod
-    @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        _ = ctx.saved_tensors  # Fails if an input has been changed in place.
-        if not torch.is_autocast_enabled("cuda" if gradient.is_cuda else "cpu"):
-            return None, None, *ctx.rule(gradient)
-        with plain_torch():
-            return None, None, *ctx.rule(gradient)
+    def rule(gradient: Tensor) -> tuple[Tensor]:
+        totals = gradient.sum((-2, -1), keepdim=True)
+        if weights is None:
+            return (gradient.sub(totals, alpha=1 / math.prod(planes.shape[-2:])),)
+        return (torch.addcmul(gradient, totals, weights, value=-1),)
+
+    return with_rule(bare(planes) - means[..., None, None], (planes,), rule)
 
 
-def _with_rule(value: Tensor, inputs: tuple[Tensor, ...], rule: Rule) -> Tensor:
-    """Join a value, computed from detached inputs, to the graph of those inputs."""
-    if inputs[0].requires_grad or inputs[-1].requires_grad:  # There are one or two.
-        return _WithRule.apply(rule, value, *inputs)
-    return value
+def every_second(planes: Tensor) -> Tensor:
+    def rule(gradient: Tensor) -> tuple[Tensor]:
+        spread = gradient.new_zeros(planes.shape)
+        spread[..., ::2, ::2] = gradient
+        return (spread,)
+
+    return with_rule(bare(planes)[..., ::2, ::2].contiguous(), (planes,), rule)
 
 
-def _bare(tensor: Tensor) -> Tensor:
-    return tensor.detach() if tensor.requires_grad else tensor
-
-
-def sum_squares(planes: Tensor) -> Tensor:
-    """Return each plane's sum of squares."""
-    values, (height, width) = _bare(planes), planes.shape[-2:]
+def sum_squares(planes: Tensor, unit: float = 1) -> Tensor:
+    """Return each plane's sum of squares. Here and below, each sample weighs ``unit``."""
+    values, (height, width) = bare(planes), planes.shape[-2:]
     if height * width <= _MAX_RUN:
         sums = vector_norm(values, dim=(-2, -1)).square_()
     else:
         sums = vector_norm(values, dim=-1).square_().sum(-1)
-    return _with_rule(sums, (planes,), lambda g: (values * (2 * g)[..., None, None],))
+    sums = _times(sums, unit)
+    return with_rule(sums, (planes,), lambda g: (values * (g * (2 * unit))[..., None, None],))
 
 
-def sum_products(first: Tensor, second: Tensor, paired: bool = False) -> Tensor:
+def _times(values: Tensor, unit: float) -> Tensor:
+    return values if unit == 1 else values * unit
+
+
+def sum_products(first: Tensor, second: Tensor, paired: bool = False, unit: float = 1) -> Tensor:
     """Multiply ``(..., a, h, w)`` by ``(..., b, h, w)`` and sum over samples: ``(..., a, b)``.
 
     Paired planes meet only their own partners: ``(..., a, 1)``.
     """
     shapes, (height, width) = (first.shape, second.shape), first.shape[-2:]
     a, b = (1, 1) if paired else (shapes[0][-3], shapes[1][-3])
-    left = _bare(first).reshape(-1, a, height * width)
-    right = left if first is second else _bare(second).reshape(-1, b, height * width)
+    left = bare(first).reshape(-1, a, height * width)
+    right = left if first is second else bare(second).reshape(-1, b, height * width)
     if height * width <= (_MAX_RUN if len(left) > 1 else _MAX_RUN // 2):
         sums = torch.bmm(left, right.mT)
     else:
@@ -76,18 +73,18 @@ def sum_products(first: Tensor, second: Tensor, paired: bool = False) -> Tensor:
         sums = torch.stack([torch.bmm(x, y.mT).sum(0) for x, y in zip(*by_row, strict=True)])
 
     def rule(gradient: Tensor) -> tuple[Tensor, ...]:
-        g = gradient.reshape(-1, a, b)
+        g = _times(gradient, unit).reshape(-1, a, b)
         if first is second:
             return (torch.bmm(g + g.mT, left).view(shapes[0]),)
         multiply = torch.mul if paired else torch.bmm
         return multiply(g, right).view(shapes[0]), multiply(g.mT, left).view(shapes[1])
 
     inputs = (first,) if first is second else (first, second)
-    return _with_rule(sums.view(*shapes[0][:-2], b), inputs, rule)
+    return with_rule(_times(sums, unit).view(*shapes[0][:-2], b), inputs, rule)
 
 
 def sum_lagged_products(
-    planes: Tensor, reach: int, period: Shape, partner: Tensor | None = None
+    planes: Tensor, reach: int, period: Shape, partner: Tensor | None = None, unit: float = 1
 ) -> Tensor:
     """Sum each plane times its shifts, for ``dy`` in 0…reach and ``dx`` in ±reach.
 
@@ -95,33 +92,80 @@ def sum_lagged_products(
     each sum is the mean of the two products with that: by the shift, and by its opposite.
     """
     (height, width), shape = period, planes.shape[-2:]
-    rows = _row_waves(height, reach, planes.dtype, planes.device)
+    rows = _row_waves(height, reach, unit, planes.dtype, planes.device)
     columns = _column_waves(width, reach, planes.dtype, planes.device)
-    spectrum = torch.view_as_real(torch.fft.rfft2(_bare(planes), s=period)).flatten(-2)
+    spectrum = torch.view_as_real(torch.fft.rfft2(bare(planes), s=period)).flatten(-2)
     # So few lags are wanted that two small products beat the inverse FFT.
     if partner is None:
         other, squares = spectrum, spectrum.square() if planes.requires_grad else spectrum.square_()
     else:
         other = torch.view_as_real(torch.fft.rfft2(partner / 2, s=period)).flatten(-2)
         squares = spectrum.mul_(2 * other)
-    by_row_lag = (rows @ squares).unflatten(-2, (reach + 1, 2)).flatten(-2)
-    sums = by_row_lag @ columns[0]
+    sums = _by_lag(squares, rows, columns[0])
 
     def rule(gradient: Tensor) -> tuple[Tensor]:
-        gains = rows.T @ (gradient @ columns[1].T).unflatten(-1, (2, -1)).flatten(-3, -2)
+        gains = _from_lags(gradient, rows, columns[1])
         filtered = torch.view_as_complex(gains.mul_(other).unflatten(-1, (-1, 2)))
         return (torch.fft.irfft2(filtered, s=period, norm="forward")[..., : shape[0], : shape[1]],)
 
-    return _with_rule(sums, (planes,), rule)
+    return with_rule(sums, (planes,), rule)
+
+
+def sum_lagged_squares(planes: Tensor, reach: int, unit: float = 1) -> Tensor:
+    """Sum the mean of the two squares, over each lag's pairs within planes that do not wrap."""
+    values = bare(planes)
+    rows, columns = _partners(planes.shape[-2:], reach, unit, planes.dtype, planes.device)
+    sums = _by_lag(values.square(), rows, columns)
+    return with_rule(sums, (planes,), lambda g: (_from_lags(2 * g, rows, columns).mul_(values),))
+
+
+def _by_lag(planes: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
+    """Sum planes under each lag's weights, which are the sum of two separable terms."""
+    stack = planes.reshape(-1, *planes.shape[-2:])
+    by_row_lag = torch.bmm(rows.expand(len(stack), -1, -1), stack)
+    return torch.mm(by_row_lag.view(-1, len(columns)), columns).view(*planes.shape[:-2], -1)
+
+
+def _from_lags(gradient: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
+    by_row_lag = torch.mm(gradient.reshape(-1, columns.shape[1]), columns.T)
+    stack = by_row_lag.view(-1, len(rows), len(columns) // 2)
+    planes = torch.bmm(rows.T.expand(len(stack), -1, -1), stack)
+    return planes.view(*gradient.shape[:-1], *planes.shape[1:])
+
+
+class _Partners(NamedTuple):
+    rows: Tensor
+    columns: Tensor
+
+    @property
+    def nbytes(self) -> int:
+        return self.rows.nbytes + self.columns.nbytes
 
 
 @shape_cache
-def _row_waves(height: int, reach: int, dtype: torch.dtype, device: torch.device) -> Tensor:
+def _partners(
+    shape: Shape, reach: int, unit: float, dtype: torch.dtype, device: torch.device
+) -> _Partners:
+    """Mark the rows and the columns that have a partner at each lag, and at its opposite."""
+
+    def inside(side: int, lags: Tensor) -> Tensor:
+        places = torch.arange(side) + torch.stack([lags, -lags], dim=1)[..., None]
+        return ((places >= 0) & (places < side)).to(device, dtype)
+
+    lags = torch.arange(-reach, reach + 1)
+    rows, columns = inside(shape[0], lags[reach:]), inside(shape[1], lags)
+    return _Partners(rows.flatten(0, 1), columns.flatten(1).T * (unit / 2))
+
+
+@shape_cache
+def _row_waves(
+    height: int, reach: int, unit: float, dtype: torch.dtype, device: torch.device
+) -> Tensor:
     """Return the cosine and sine of each row lag, ``(2 * n_lags, fy)``."""
     lags = torch.arange(reach + 1, dtype=torch.float64)
     phases = torch.outer(lags, torch.arange(height)) * (2 * math.pi / height)
     waves = torch.stack([phases.cos(), phases.sin()], dim=1).flatten(0, 1)
-    return (waves / height).to(device, dtype)
+    return (waves * (unit / height)).to(device, dtype)
 
 
 @shape_cache
@@ -142,56 +186,40 @@ def _smallest_energy(dtype: torch.dtype) -> float:
     return torch.finfo(dtype).tiny ** 0.6
 
 
-class Bands:
-    """Complex bands, as separate real planes, which are faster to work on.
+def polar_planes(real: Tensor, imag: Tensor, wanted: Sequence[str]) -> Sequence[Tensor]:
+    """Derive each of "magnitude", "doubled_real" and "doubled_imag" that is wanted.
 
     A *doubled* band has the same magnitude and twice the phase.
     """
+    x, y = bare(real), bare(imag)
+    tiny = x.new_full((), _smallest_energy(x.dtype))
+    energy = torch.addcmul(tiny, x, x).addcmul_(y, y)
+    inverse = energy.rsqrt()
+    planes = {"magnitude": energy.mul_(inverse)}
+    if is_doubled := any(name != "magnitude" for name in wanted):
+        sine = y * inverse
+        if "doubled_real" in wanted or real.requires_grad or imag.requires_grad:
+            planes["doubled_real"] = torch.addcmul(planes["magnitude"], sine, y, value=-2)
+        planes["doubled_imag"] = torch.addcmul(tiny, sine, x, value=2)
 
-    def __init__(self, real: Tensor, imag: Tensor) -> None:
-        self.real, self.imag = real, imag
-        self._tiny = real.new_full((), _smallest_energy(real.dtype))
+    def rule(*gradients: Tensor) -> tuple[Tensor, Tensor]:
+        if not is_doubled:
+            outward = gradients[0] * inverse
+            return outward * x, outward.mul_(y)
+        # Each plane grows with the magnitude, and the doubled ones turn twice as fast as the phase.
+        outward, turning = torch.zeros_like(x), torch.zeros_like(x)
+        for name, gradient in zip(wanted, gradients, strict=True):
+            outward.addcmul_(gradient, planes[name])
+            if name == "doubled_real":
+                turning.addcmul_(gradient, planes["doubled_imag"], value=-2)
+            elif name == "doubled_imag":
+                turning.addcmul_(gradient, planes["doubled_real"], value=2)
+        by_real = (outward * x).addcmul_(turning, y, value=-1)
+        by_imag = outward.mul_(y).addcmul_(turning, x)
+        scale = torch.square(inverse, out=turning)
+        return by_real.mul_(scale), by_imag.mul_(scale)
 
-    @lazy
-    def _polar(self) -> tuple[Tensor, Tensor]:
-        """The magnitude and its inverse."""
-        real, imag = _bare(self.real), _bare(self.imag)
-        energy = torch.addcmul(self._tiny, real, real).addcmul_(imag, imag)
-        inverse = energy.rsqrt()
-        return energy.mul_(inverse), inverse
-
-    @lazy
-    def _cosine(self) -> Tensor:
-        return _bare(self.real) * self._polar[1]
-
-    @lazy
-    def _sine(self) -> Tensor:
-        return _bare(self.imag) * self._polar[1]
-
-    def magnitude(self) -> Tensor:
-        return self._derived(self._polar[0], lambda g: (g * self._cosine, g * self._sine))
-
-    def doubled_real(self) -> Tensor:
-        def rule(gradient: Tensor) -> tuple[Tensor, Tensor]:
-            by_cosine, by_sine = gradient * self._cosine, gradient * self._sine
-            return (
-                by_cosine.addcmul_(by_cosine, self._sine.square(), value=2),
-                by_sine.addcmul_(by_sine, self._cosine.square(), value=2).neg_(),
-            )
-
-        doubled = torch.addcmul(self._polar[0], self._sine, _bare(self.imag), value=-2)
-        return self._derived(doubled, rule)
-
-    def doubled_imag(self) -> Tensor:
-        def rule(gradient: Tensor) -> tuple[Tensor, Tensor]:
-            twice = 2 * gradient
-            return self._sine.pow(3).mul_(twice), self._cosine.pow(3).mul_(twice)
-
-        doubled = torch.addcmul(self._tiny, self._sine, _bare(self.real), value=2)
-        return self._derived(doubled, rule)
-
-    def _derived(self, value: Tensor, rule: Rule) -> Tensor:
-        return _with_rule(value, (self.real, self.imag), rule)
+    return all_with_rule([planes[name] for name in wanted], (real, imag), rule)
 
 
 def cut_patches(planes: Tensor, stacks: list[Boxes]) -> Iterable[Tensor]:

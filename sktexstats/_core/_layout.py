@@ -80,7 +80,7 @@ class Layout:
         geometry, grid = self.geometry, level_shape(self.geometry.shape, level)
         wraps, is_whole = geometry.boundary == "wrap", len(strips) == 1
         if self.is_uniform(level):
-            boxes, unit = [(slice(None), slice(None))], _unit(grid, geometry.dtype)
+            boxes, unit = [(slice(None), slice(None))], 1 / math.prod(grid)
             wrapping = wraps and is_whole, wraps
             return [[Tile(None, boxes, wrapping, one.n_borrowed, unit=unit)] for one in strips]
         if is_whole and level in self._kept:
@@ -92,12 +92,6 @@ class Layout:
                 self._kept[level] = list(tiles[0])
             return [self._kept[level]]
         return tiles
-
-
-@shape_cache
-def _unit(grid: Shape, dtype: torch.dtype) -> torch.Tensor:
-    # torch takes longer to wrap a Python number than to multiply a few values by it.
-    return torch.tensor(1 / math.prod(grid), dtype=dtype)
 
 
 @shape_cache

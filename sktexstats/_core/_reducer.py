@@ -18,8 +18,8 @@ from ._samples import Plane, Samples, Sum
 from ._tiles import Strip, Tile
 
 Totals = dict[Sum, Tensor]
-Center = Callable[[Plane, Samples], Tensor | None]
-"""Gives what to subtract from a plane's raw samples to centre them."""
+Center = Callable[[Plane, Samples], Samples]
+"""Centres a plane's raw samples."""
 
 
 def reduce_level(
@@ -40,7 +40,7 @@ def reduce_level(
     centered = [plane for plane in step.centered if plane.name not in mean_free]
     if len(strips) == 1:
         return _join(
-            step.sums, parts(step.sums, lambda p, raw: raw.mean if p in centered else None)
+            step.sums, parts(step.sums, lambda p, raw: raw.centered() if p in centered else raw)
         )
 
     accumulate = partial(_accumulate, n_regions=layout.n_regions)
@@ -48,10 +48,10 @@ def reduce_level(
         # One pass, around the first strip's means, and then a correction.
         pivots: dict[Plane, Tensor] = {}
 
-        def around_pivot(plane: Plane, raw: Samples) -> Tensor | None:
+        def around_pivot(plane: Plane, raw: Samples) -> Samples:
             if plane in centered and plane not in pivots:
                 pivots[plane] = raw.own.mean((-2, -1))
-            return pivots.get(plane)
+            return raw.less(pivots[plane]) if plane in pivots else raw
 
         lower = [Sum(f, (plane,)) for plane in centered for f in (sums.mean, sums.mean_square)]
         wanted = list(dict.fromkeys([*step.sums, *lower]))
@@ -59,13 +59,13 @@ def reduce_level(
         totals = {one: _recenter(one, found) for one in step.sums}
     else:
         means = [Sum.mean_of(plane) for plane in centered]
-        totals = accumulate(means, parts(means, lambda *_: None)) if means else {}
+        totals = accumulate(means, parts(means, lambda _, raw: raw)) if means else {}
 
-        def around_mean(plane: Plane, raw: Samples) -> Tensor | None:
+        def around_mean(plane: Plane, raw: Samples) -> Samples:
             if plane not in centered:
-                return None
+                return raw
             mean = totals[Sum.mean_of(plane)].to(raw.values.dtype)
-            return mean if raw.tile.regions is None else mean[raw.tile.regions]
+            return raw.less(mean if raw.tile.regions is None else mean[raw.tile.regions])
 
         wanted = [one for one in step.sums if one not in totals]
         totals |= accumulate(wanted, parts(wanted, around_mean))
@@ -101,7 +101,7 @@ def _sum_tile(
             if plane not in samples:
                 name = plane.raw
                 raw = samples[name] = samples.get(name) or Samples(cut(name), tile)
-                samples[plane] = raw.less(center(plane, raw)) if plane.centered else raw
+                samples[plane] = center(plane, raw) if plane.centered else raw
         results.append(function(*[samples[plane] for plane in planes], *options))
     return results
 

@@ -4,14 +4,13 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
-from scipy.fft import next_fast_len
 from torch import Tensor
 
-from sktexstats._utils import Shape, lazy
+from sktexstats._utils import Shape, bare, lazy
 
 from ._columns import Axis
-from ._kernels import sum_lagged_products, sum_products, sum_squares
-from ._tiles import Tile
+from ._kernels import less_mean, sum_lagged_products, sum_lagged_squares, sum_products, sum_squares
+from ._tiles import Tile, fast_period
 
 
 class Plane(NamedTuple):
@@ -57,11 +56,16 @@ class Samples:
     def average(self, own_values: Tensor) -> Tensor:
         weights = self.tile.weights
         if weights is None:
-            return self.tile.scaled(own_values.sum((-2, -1)))
+            return own_values.sum((-2, -1)) * self.tile.unit
         return (own_values * self.tile.own(weights)).sum((-2, -1))
 
-    def less(self, means: Tensor | None) -> "Samples":
-        return self if means is None else Samples(self.values - means[..., None, None], self.tile)
+    def less(self, means: Tensor) -> "Samples":
+        return Samples(self.values - means[..., None, None], self.tile)
+
+    def centered(self) -> "Samples":
+        """Subtract each box's own mean, on a tile that holds its regions whole."""
+        means = self.average(bare(self.own)) if self.values.requires_grad else self.mean
+        return Samples(less_mean(self.values, means, self.tile.weights), self.tile)
 
     @lazy
     def mean(self) -> Tensor:
@@ -69,7 +73,7 @@ class Samples:
 
     @lazy
     def mean_square(self) -> Tensor:
-        return self.tile.scaled(sum_squares(self.tile.own(self.rooted)))
+        return sum_squares(self.tile.own(self.rooted), self.tile.unit)
 
     @lazy
     def rooted(self) -> Tensor:
@@ -93,13 +97,13 @@ def higher_moments(samples: Samples) -> Tensor:
     rooted = samples.tile.own(samples.rooted)
     squares = rooted * samples.own
     sums = sum_products(squares, rooted, paired=True), sum_squares(squares)[..., None]
-    return samples.tile.scaled(torch.cat(sums, dim=-1))
+    return torch.cat(sums, dim=-1) * samples.tile.unit
 
 
 def squared_weights(samples: Samples) -> Tensor:
     tile, own = samples.tile, samples.own
     if tile.weights is None:
-        return tile.scaled(tile.scaled(own.new_full(own.shape[:-2], own.shape[-2] * own.shape[-1])))
+        return own.new_full(own.shape[:-2], own.shape[-2] * own.shape[-1] * tile.unit**2)
     return sum_squares(tile.own(tile.weights)).expand(own.shape[:-2])
 
 
@@ -117,11 +121,11 @@ def products(first: Samples, second: Samples, across: Axis) -> Tensor:
     left = tile.own(first.rooted)
     right = left if second is first else tile.own(second.rooted)
     if across != "channel":
-        return tile.scaled(sum_products(left, right, paired=across is None))
+        return sum_products(left, right, across is None, tile.unit)
     # Band by band, since putting the channels side by side would copy every plane.
     lefts = left.unbind(-3)
     pairs = zip(lefts, lefts if right is left else right.unbind(-3), strict=True)
-    return tile.scaled(torch.stack([sum_products(a, b) for a, b in pairs], dim=-2))
+    return torch.stack([sum_products(a, b) for a, b in pairs], dim=-2) * tile.unit
 
 
 def align(values: Tensor, across: Axis) -> Tensor:
@@ -137,25 +141,30 @@ def lagged_products(samples: Samples, reach: int) -> Tensor:
 
 def lagged_squares(samples: Samples, reach: int) -> Tensor:
     """Sum the mean of the two squares, over the pairs of `lagged_products`."""
-    roots = samples.tile.roots
-    roots = samples.values.new_ones(samples.values.shape[-2:]) if roots is None else roots
-    return _sum_pairs(samples.rooted * samples.values, roots, samples.tile, reach)
+    values, tile = samples.values, samples.tile
+    if tile.roots is None:
+        return _own_pairs(lambda rows: sum_lagged_squares(rows(values), reach, tile.unit), tile)
+    return _sum_pairs(samples.rooted * values, tile.roots, tile, reach)
 
 
 def _sum_pairs(planes: Tensor, partner: Tensor | None, tile: Tile, reach: int) -> Tensor:
-    def from_row(start: int) -> Tensor:
-        rows = planes[..., start:, :] if start else planes
+    def sum_over(rows: Callable[[Tensor], Tensor]) -> Tensor:
+        kept = rows(planes)
         height, width = (
-            side if wraps else next_fast_len(side + reach, real=True)
-            for side, wraps in zip(rows.shape[-2:], tile.wraps, strict=True)
+            side if wraps else fast_period(side + reach)
+            for side, wraps in zip(kept.shape[-2:], tile.wraps, strict=True)
         )
-        partners = None if partner is None else partner[..., start:, :]
-        return sum_lagged_products(rows, reach, (height, width), partners)
+        partners = None if partner is None else rows(partner)
+        return sum_lagged_products(kept, reach, (height, width), partners, tile.unit)
 
-    sums = from_row(0)
+    return _own_pairs(sum_over, tile)
+
+
+def _own_pairs(sum_over: Callable[[Callable[[Tensor], Tensor]], Tensor], tile: Tile) -> Tensor:
+    sums = sum_over(lambda planes: planes)
     if tile.n_borrowed:  # Pairs that start in the borrowed rows belong to the next strip.
-        sums = sums - from_row(-tile.n_borrowed)
-    return tile.scaled(sums.flatten(-2))
+        sums = sums - sum_over(lambda planes: planes[..., -tile.n_borrowed :, :])
+    return sums
 
 
 def changes(samples: Samples, shifts: tuple[Shape, ...]) -> Tensor:
@@ -167,7 +176,7 @@ def changes(samples: Samples, shifts: tuple[Shape, ...]) -> Tensor:
                 change * torch.mul(*_shifted_pair(tile.roots[..., 0, :, :], shift, tile)).sqrt()
             )
         sums.append(sum_squares(change))
-    return tile.scaled(torch.stack(sums, dim=-1))
+    return torch.stack(sums, dim=-1) * tile.unit
 
 
 def _shifted_pair(plane: Tensor, shift: Shape, tile: Tile) -> tuple[Tensor, Tensor]:

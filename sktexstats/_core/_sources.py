@@ -1,6 +1,6 @@
 """The named planes of a level, and the filtered planes that they are made from."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence, Set
+from collections.abc import Callable, Hashable, Sequence, Set
 from itertools import product
 from typing import NamedTuple, TypeVar
 
@@ -8,7 +8,7 @@ from torch import Tensor
 
 from sktexstats.pyramid import Filter, take
 
-from ._kernels import Bands
+from ._kernels import polar_planes
 from ._samples import Plane
 
 Item = TypeVar("Item")
@@ -28,11 +28,11 @@ ORIGINS = {
     "lowpass": ("lowpass", (0,)),
     "reconstructed": ("reconstructed", (0,)),
 }
-_OF_BANDS = {
-    "magnitude": Bands.magnitude,
-    "parent_magnitude": Bands.magnitude,
-    "doubled_real": Bands.doubled_real,
-    "doubled_imag": Bands.doubled_imag,
+_POLAR = {
+    "magnitude": "magnitude",
+    "parent_magnitude": "magnitude",
+    "doubled_real": "doubled_real",
+    "doubled_imag": "doubled_imag",
 }
 
 
@@ -60,15 +60,13 @@ class Source(NamedTuple):
             and set(theirs.orientations) <= set(mine.orientations)
         )
 
-    def derive(self, parts: Sequence[Tensor], planes: Iterable[Plane]) -> dict[Plane, Tensor]:
-        bands = Bands(*parts) if len(parts) == 2 else None
-        made = {"real": parts[0], "imag": parts[1]} if bands else {}
-        stacks = {}
-        for plane in planes:
-            if plane.name not in made:
-                made[plane.name] = _OF_BANDS[plane.name](bands) if bands else parts[0]
-            stacks[plane] = self.narrow(made[plane.name], plane.channels, plane.orientations)
-        return stacks
+    def derive(self, parts: Sequence[Tensor], planes: Sequence[Plane]) -> dict[Plane, Tensor]:
+        names = dict.fromkeys(plane.name for plane in planes)
+        made = {name: parts[-1 if name == "imag" else 0] for name in names}
+        if polar := [name for name in names if name in _POLAR]:
+            derived = polar_planes(parts[0], parts[1], [_POLAR[name] for name in polar])
+            made.update(zip(polar, derived, strict=True))
+        return {one: self.narrow(made[one.name], one.channels, one.orientations) for one in planes}
 
     def narrow(self, stack: Tensor, channels: Sequence[int], orientations: Sequence[int]) -> Tensor:
         if channels == self.channels and orientations == self.filter.orientations:

@@ -50,14 +50,11 @@ class Tile(NamedTuple):
     weights: Tensor | None = None
     """Of shape ``(boxes, 1, 1, 1, h, w)``. A region's own weights sum to one over its tiles."""
     roots: Tensor | None = None
-    unit: Tensor | None = None
+    unit: float = 1
     """Every sample's weight, where there are no others."""
 
     def own(self, values: Tensor) -> Tensor:
         return values[..., : -self.n_borrowed, :] if self.n_borrowed else values
-
-    def scaled(self, sums: Tensor) -> Tensor:
-        return sums if self.unit is None else sums * self.unit
 
 
 class _Piece(NamedTuple):
@@ -116,7 +113,12 @@ def _padded(side: int, reach: int, limit: int, wraps: bool) -> int:
     if not wraps:
         return side
     # A margin of zero weight keeps circular shifts from joining the two ends of a box.
-    return min(4 * next_fast_len(math.ceil((side + reach) / 4), real=True), limit)
+    return min(fast_period(side + reach), limit)
+
+
+def fast_period(least: int) -> int:
+    # An odd period takes twice as long as the next multiple of four.
+    return 4 * next_fast_len(math.ceil(least / 4), real=True)
 
 
 def _group_shapes(shapes: list[Shape], max_area: int) -> list[tuple[Shape, list[int]]]:

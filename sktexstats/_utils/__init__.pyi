@@ -19,6 +19,9 @@ from .devices import plain_torch as plain_torch
 from .devices import resolve_device as resolve_device
 from .estimators import Estimator as Estimator
 from .estimators import all_or_nothing as all_or_nothing
+from .gradients import all_with_rule as all_with_rule
+from .gradients import bare as bare
+from .gradients import with_rule as with_rule
 from .parallel import run_tasks as run_tasks
 from .store import Memory as Memory
 from .store import Transient as Transient

@@ -1,6 +1,7 @@
 """Fourier transforms in two passes, which skip empty frequencies and discarded samples."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -89,6 +90,20 @@ def invert_half_spectrum(spectrum: Tensor, canvas: Shape, shape: Shape) -> Tenso
     if _product_beats_fft(rows, canvas[1], shape[1]):
         rows = _contiguous(rows)  # Likewise for the first pass's own output.
     return invert_rows(rows, canvas[1], shape[1])
+
+
+def transpose_inversion(parts: Sequence[Tensor], canvas: Shape, n_columns: int) -> Tensor:
+    """Apply the transpose of `invert_half_spectrum`, but for `mirror_counts`, to stacks of planes.
+
+    They come back joined on their third last axis.
+    """
+    *batch, n_planes, height, width = parts[0].shape
+    padded = parts[0].new_empty(*batch, len(parts) * n_planes, height, canvas[1])
+    for part, place in zip(parts, padded[..., :width].split(n_planes, -3), strict=True):
+        place.copy_(part)
+    if width < canvas[1]:
+        padded[..., width:] = 0
+    return torch.fft.fft(torch.fft.rfft(padded)[..., :n_columns].mT, n=canvas[0])
 
 
 def invert_columns(spectrum: Tensor) -> Tensor:

@@ -8,7 +8,15 @@ import torch
 from scipy.fft import next_fast_len
 from torch import Tensor
 
-from sktexstats._utils import BLOCK_VALUES, Shape, is_large, large_empty, lazy, map_rows
+from sktexstats._utils import (
+    BLOCK_VALUES,
+    Shape,
+    all_with_rule,
+    is_large,
+    large_empty,
+    lazy,
+    map_rows,
+)
 
 from ._filters import Convention, Filter, FilterBank, level_shape
 from ._fourier import (
@@ -18,6 +26,7 @@ from ._fourier import (
     invert_half_spectrum,
     invert_rows,
     resize_rows,
+    transpose_inversion,
 )
 
 Boundary: TypeAlias = Literal["wrap", "zero", "reflect"]
@@ -83,9 +92,24 @@ class Spectrum:
 
     def planes(self, stack: Filter, channels: Channels = None) -> Sequence[Tensor]:
         """Return the planes of each part, as ``(n, channels, orientations, h, w)``."""
+        return self._filter(self._values(stack, channels), stack, channels)
+
+    def planes_by_hand(self, stack: Filter, channels: Channels = None) -> Sequence[Tensor]:
+        """Return the same planes with a gradient that is twice as fast, but has none of its own."""
         values = self._values(stack, channels)
+        if not values.requires_grad:
+            return self._filter(values, stack, channels)
+        canvas, adjoint = self._sizes(stack.grid)[0], self.filters.adjoint(stack)
+
+        def rule(*gradients: Tensor) -> tuple[Tensor]:
+            spectra = transpose_inversion(gradients, canvas, values.shape[-2]).mul_(adjoint)
+            return (torch.view_as_complex(torch.view_as_real(spectra).sum(2, keepdim=True)),)
+
+        return all_with_rule(self._filter(values.detach(), stack, channels), (values,), rule)
+
+    def _filter(self, values: Tensor, stack: Filter, channels: Channels) -> Sequence[Tensor]:
         canvas, shape = self._sizes(stack.grid)
-        if is_large(values):
+        if is_large(values) and not self._images.requires_grad:
             rows = large_empty(self.rows_shape(stack, channels, shape[0]), values)
             self.fill_rows(rows, stack, channels, 0)
             return [map_rows(lambda block: self.finish(block, stack), part) for part in rows]
@@ -139,8 +163,15 @@ class Spectrum:
         return invert_rows(rows, canvas[1], shape[1])
 
     def _values(self, stack: Filter, channels: Channels) -> Tensor:
-        if stack.grid not in self._by_grid:
-            n_rows = level_shape(self.filters.shape, stack.grid)[0]
-            passed = level_shape(self.filters.shape, stack.grid + 1)[1]
-            self._by_grid[stack.grid] = resize_rows(self._by_grid[1][..., :passed, :], n_rows)
-        return take(self._by_grid[stack.grid][..., : self.filters.n_passed(stack), :], 1, channels)
+        values, n_passed = self._on_grid(stack.grid), self.filters.n_passed(stack)
+        passed = values if n_passed == values.shape[-2] else values[..., :n_passed, :]
+        return take(passed, 1, channels)
+
+    def _on_grid(self, grid: int) -> Tensor:
+        if grid not in self._by_grid:
+            # Cut from the nearest finer grid, so that a gradient fills in fewer zeros.
+            finer = self._by_grid[max(known for known in self._by_grid if known < grid)]
+            n_rows = level_shape(self.filters.shape, grid)[0]
+            passed = level_shape(self.filters.shape, grid + 1)[1]
+            self._by_grid[grid] = resize_rows(finer[..., :passed, :], n_rows)
+        return self._by_grid[grid]

@@ -5,6 +5,7 @@ import torch
 from numpy.testing import assert_allclose
 
 from sktexstats._core import _kernels as kernels
+from sktexstats.pyramid import Filter, Spectrum
 
 
 def lagged(x, period, partner=None):
@@ -15,7 +16,7 @@ def lagged(x, period, partner=None):
         for dy in range(3)
         for dx in range(-2, 3)
     ]
-    return torch.stack(sums, -1).unflatten(-1, (3, 5))
+    return torch.stack(sums, -1)
 
 
 def doubled(a, b):
@@ -26,21 +27,21 @@ RAMP = torch.linspace(0, 1, 54).double().view(6, 9)
 BOXES = [(slice(0, 4), slice(1, 6)), (slice(2, 6), slice(3, 8))]
 KERNELS = {
     "squares": (
-        lambda a, b: kernels.sum_squares(a * b),
-        lambda a, b: (a * b).square().sum((-2, -1)),
+        lambda a, b: kernels.sum_squares(a * b, 0.3),
+        lambda a, b: 0.3 * (a * b).square().sum((-2, -1)),
     ),
     "products": (kernels.sum_products, lambda a, b: torch.einsum("nahw,nbhw->nab", a, b)),
     "paired": (
-        lambda a, b: kernels.sum_products(a, b, True),
-        lambda a, b: (a * b).sum((-2, -1))[..., None],
+        lambda a, b: kernels.sum_products(a, b, True, 0.3),
+        lambda a, b: 0.3 * (a * b).sum((-2, -1))[..., None],
     ),
     "own products": (
         lambda a, b: kernels.sum_products(*[a * b] * 2),
         lambda a, b: torch.einsum("nahw,nbhw->nab", a * b, a * b),
     ),
     "lags": (
-        lambda a, b: kernels.sum_lagged_products(a * b, 2, (6, 9)),
-        lambda a, b: lagged(a * b, (6, 9)),
+        lambda a, b: kernels.sum_lagged_products(a * b, 2, (6, 9), unit=0.3),
+        lambda a, b: 0.3 * lagged(a * b, (6, 9)),
     ),
     "padded lags": (
         lambda a, b: kernels.sum_lagged_products(a * b, 2, (9, 12)),
@@ -50,14 +51,32 @@ KERNELS = {
         lambda a, b: kernels.sum_lagged_products(a * b, 2, (9, 12), RAMP),
         lambda a, b: lagged(a * b, (9, 12), RAMP),
     ),
-    "magnitude": (lambda a, b: kernels.Bands(a, b).magnitude(), torch.hypot),
-    "doubled real": (
-        lambda a, b: kernels.Bands(a, b).doubled_real(),
-        lambda a, b: doubled(a, b).real,
+    "lagged squares": (
+        lambda a, b: kernels.sum_lagged_squares(a * b, 2, 0.3),
+        lambda a, b: 0.3 * lagged((a * b) ** 2, (9, 12), torch.ones_like(RAMP)),
     ),
+    "magnitude": (lambda a, b: kernels.polar_planes(a, b, ["magnitude"])[0], torch.hypot),
     "doubled imag": (
-        lambda a, b: kernels.Bands(a, b).doubled_imag(),
+        lambda a, b: kernels.polar_planes(a, b, ["doubled_imag"])[0],
         lambda a, b: doubled(a, b).imag,
+    ),
+    "all polar planes": (
+        lambda a, b: torch.stack(
+            kernels.polar_planes(a, b, ["doubled_real", "magnitude", "doubled_imag"])
+        ),
+        lambda a, b: torch.stack([doubled(a, b).real, torch.hypot(a, b), doubled(a, b).imag]),
+    ),
+    "centring": (
+        lambda a, b: kernels.less_mean(a * b, (a * b).detach().mean((-2, -1)), None),
+        lambda a, b: a * b - (a * b).mean((-2, -1), keepdim=True),
+    ),
+    "weighted centring": (
+        lambda a, b: kernels.less_mean(a * b, (a * b * RAMP).detach().sum((-2, -1)), RAMP),
+        lambda a, b: a * b - (a * b * RAMP).sum((-2, -1), keepdim=True),
+    ),
+    "every second": (
+        lambda a, b: kernels.every_second(a * b),
+        lambda a, b: (a * b)[..., ::2, ::2],
     ),
     "patches": (
         lambda a, b: torch.cat(list(kernels.cut_patches(a * b, [BOXES, BOXES[:1]]))),
@@ -82,3 +101,29 @@ def test_equals_autograd(name, variable, longest_run, monkeypatch):
     gradients = (torch.autograd.grad(value, variables, direction) for value in (found, expected))
     for gradient, wanted in zip(*gradients, strict=True):
         assert_allclose(gradient, wanted, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("shape", "canvas"), [((16, 24), (16, 24)), ((15, 21), (15, 21)), ((15, 21), (32, 40))]
+)
+@pytest.mark.parametrize(
+    "stack",
+    [
+        Filter("highpass", 1, 1),
+        Filter("lowpass", 2, 2, 2),
+        Filter("bands", 1, 1, 1, (0, 1, 3), (0, 1)),
+        Filter("bands", 2, 1, 1, (2,), (1,)),
+    ],
+)
+def test_filtering_by_hand_equals_autograd(shape, canvas, stack):
+    generator = torch.Generator().manual_seed(0)
+    images = torch.randn(2, 3, *shape, generator=generator).double().requires_grad_()
+    spectrum = Spectrum(images, canvas, 4, "simoncelli", reflect=True)
+    found, expected = (
+        torch.stack(list(f(stack))) for f in (spectrum.planes_by_hand, spectrum.planes)
+    )
+    direction = torch.randn(expected.shape, generator=generator).double()
+    gradients = [
+        torch.autograd.grad(x, images, direction, retain_graph=True)[0] for x in (found, expected)
+    ]
+    assert_allclose(*gradients, atol=1e-12)

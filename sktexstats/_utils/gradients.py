@@ -1,0 +1,54 @@
+"""Joining values to autograd's graph, with gradients that are written by hand."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .devices import plain_torch
+
+Rule = Callable[..., Sequence[Tensor]]
+"""From the gradient of each value to that of each input."""
+
+
+class _WithRule(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, rule: Rule, values: Sequence[Tensor], *inputs: Tensor) -> Any:
+        ctx.rule = rule
+        ctx.save_for_backward(*inputs)
+        return tuple([value.detach() for value in values])
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        _ = ctx.saved_tensors  # Fails if an input has been changed in place.
+        if torch.is_grad_enabled():
+            return _follow_rule_once(ctx, *gradients)
+        return _follow_rule(ctx, *gradients)
+
+
+def _follow_rule(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+    if not torch.is_autocast_enabled("cuda" if gradients[0].is_cuda else "cpu"):
+        return None, None, *ctx.rule(*gradients)
+    with plain_torch():
+        return None, None, *ctx.rule(*gradients)
+
+
+_follow_rule_once = torch.autograd.function.once_differentiable(_follow_rule)
+
+
+def all_with_rule(
+    values: Sequence[Tensor], inputs: tuple[Tensor, ...], rule: Rule
+) -> Sequence[Tensor]:
+    """Join values, computed from one or two `bare` inputs, to the graph of those inputs."""
+    if inputs[0].requires_grad or inputs[-1].requires_grad:
+        return _WithRule.apply(rule, values, *inputs)
+    return values
+
+
+def with_rule(value: Tensor, inputs: tuple[Tensor, ...], rule: Rule) -> Tensor:
+    return all_with_rule((value,), inputs, rule)[0]
+
+
+def bare(tensor: Tensor) -> Tensor:
+    return tensor.detach() if tensor.requires_grad else tensor

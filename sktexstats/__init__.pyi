@@ -24,5 +24,6 @@ from .statistics import extract_crop_statistics as extract_crop_statistics
 from .statistics import extract_image_statistics as extract_image_statistics
 from .synthesis import HeegerBergenSynthesizer as HeegerBergenSynthesizer
 from .synthesis import StatisticsSynthesizer as StatisticsSynthesizer
+from .synthesis import phase_scramble as phase_scramble
 
 __version__: str

@@ -114,7 +114,9 @@ def sum_lagged_products(
 def sum_lagged_squares(planes: Tensor, reach: int, unit: float = 1) -> Tensor:
     """Sum the mean of the two squares, over each lag's pairs within planes that do not wrap."""
     values = bare(planes)
-    rows, columns = _partners(planes.shape[-2:], reach, unit, planes.dtype, planes.device)
+    rows, columns = _partners(
+        (planes.shape[-2], planes.shape[-1]), reach, unit, planes.dtype, planes.device
+    )
     sums = _by_lag(values.square(), rows, columns)
     return with_rule(sums, (planes,), lambda g: (_from_lags(2 * g, rows, columns).mul_(values),))
 

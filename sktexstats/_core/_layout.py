@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from sktexstats._utils import Shape, shape_cache
+from sktexstats._utils import Shape, shape_cache, steady_batches
 from sktexstats.pyramid import Boundary, level_shape
 
 from ._regions import Region
@@ -88,7 +88,8 @@ class Layout:
         regions, reach = self._regions_at(level), geometry.reaches[level - 1]
         tiles = [lay_tiles(regions, one, grid, wraps, reach, geometry.device) for one in strips]
         if is_whole and self._keeps_tiles:
-            with torch.inference_mode(False):  # They may serve a gradient later.
+            # They may serve a gradient later, and a synthesis.
+            with torch.inference_mode(False), steady_batches():
                 self._kept[level] = list(tiles[0])
             return [self._kept[level]]
         return tiles

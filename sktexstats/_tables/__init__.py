@@ -1,12 +1,13 @@
 """One table for each set of statistics, and how columns are chosen. Nothing here is public."""
 
 from ._selection import REGION_SEPARATOR, Labels, as_labels, describe, find_columns, select
-from ._sets import get_table
+from ._sets import count_bands, get_table
 
 __all__ = [
     "REGION_SEPARATOR",
     "Labels",
     "as_labels",
+    "count_bands",
     "describe",
     "find_columns",
     "get_table",

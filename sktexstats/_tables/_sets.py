@@ -1,5 +1,6 @@
 """The statistic sets."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import NamedTuple
@@ -65,6 +66,11 @@ def get_table(
         opponent,
         n_bands,
     )
+
+
+def count_bands(names: Iterable[str]) -> int:
+    """Return the number of bands that these columns' names need."""
+    return 1 + max(map(int, re.findall(r"\bband_(\d+)", " ".join(names))), default=0)
 
 
 @lru_cache(maxsize=32)

@@ -17,8 +17,11 @@ from .devices import Device as Device
 from .devices import batch_pixels as batch_pixels
 from .devices import plain_torch as plain_torch
 from .devices import resolve_device as resolve_device
+from .devices import steady_batches as steady_batches
 from .estimators import Estimator as Estimator
 from .estimators import all_or_nothing as all_or_nothing
+from .files import draft_of as draft_of
+from .files import replacing as replacing
 from .gradients import all_with_rule as all_with_rule
 from .gradients import bare as bare
 from .gradients import with_rule as with_rule

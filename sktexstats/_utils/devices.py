@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeAlias
 
@@ -15,6 +16,10 @@ _CPU_BATCH_PIXELS = 24 * 128 * 128
 _GPU_BATCH_PIXELS = 1024 * 128 * 128
 # A generous bound on working memory, float64 and pooling included.
 _GPU_BYTES_PER_PIXEL = 4096
+# With a gradient, the GPU's takes about 2 GB.
+_STEADY_BATCH_PIXELS = {"cpu": 32 * 128 * 128, "cuda": 128 * 128 * 128}
+
+_is_steady = ContextVar("is_steady", default=False)
 
 
 def resolve_device(device: Device) -> torch.device:
@@ -39,12 +44,24 @@ def resolve_device(device: Device) -> torch.device:
 
 def batch_pixels(device: torch.device) -> int:
     """Return the number of pixels to process at once."""
+    if _is_steady.get():
+        return _STEADY_BATCH_PIXELS[device.type]
     if device.type != "cuda":
         _keep_freed_memory()
         return _CPU_BATCH_PIXELS
     cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
     free = torch.cuda.mem_get_info(device)[0] + cached
     return min(_GPU_BATCH_PIXELS, free // _GPU_BYTES_PER_PIXEL)
+
+
+@contextmanager
+def steady_batches() -> Iterator[None]:
+    """Size batches whatever memory is free, for work that magnifies their round-off."""
+    token = _is_steady.set(True)
+    try:
+        yield
+    finally:
+        _is_steady.reset(token)
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Writing files whole or not at all, and keeping finished work for a second try."""
 
 import os
-import secrets
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from sktexstats._utils import draft_of, replacing
 from sktexstats.datasets import FIGURE_SOFTWARE
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -51,34 +51,13 @@ def _check_writable(file: Path) -> None:
         raise OSError(f"Cannot write {file}: it is {'read-only' if file.is_file() else 'no file'}.")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        with _draft_of(file) as draft:
+        with draft_of(file) as draft:
             # The suffix may ask for a compression that is not installed.
             _to_csv(pd.DataFrame(), draft, file)
     except OSError as error:
         raise OSError(f"Cannot write to {file.parent}: {error.strerror}.") from error
     except ImportError as error:
         raise ValueError(f"Cannot write {file}; try .gz instead. {error}") from error
-
-
-@contextmanager
-def _draft_of(file: Path) -> Iterator[Path]:
-    # A sibling inherits the folder's rights. On Windows, a file from tempfile would not.
-    name = f".draft-{secrets.token_hex(4)}{''.join(file.suffixes[-2:])}"
-    draft = file.resolve().with_name(name)
-    try:
-        yield draft
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-@contextmanager
-def replacing(file: Path) -> Iterator[Path]:
-    """Yield a path to write to, which takes the file's place once it is complete."""
-    with _draft_of(file) as draft:
-        yield draft
-        if file.exists():
-            shutil.copymode(file, draft)
-        draft.replace(file.resolve())
 
 
 @contextmanager

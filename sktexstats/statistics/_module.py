@@ -117,10 +117,20 @@ class TextureStatistics(torch.nn.Module):
 
         :meta private:
         """
+        return select(self._whole_table(n_bands), *self._selection)
+
+    def is_whole_set(self, n_bands: int | None = None) -> bool:
+        """Whether no column is left out.
+
+        :meta private:
+        """
+        return len(self.table(n_bands).columns) == len(self._whole_table(n_bands).columns)
+
+    def _whole_table(self, n_bands: int | None) -> Table:
         if self.color == "bands":
             n_bands = check_int('With color="bands", n_bands', n_bands, 1, MAX_BANDS)
         count = n_bands if self.color == "bands" else 0
-        return select(get_table(*self._settings, self.color is True, count or 0), *self._selection)
+        return get_table(*self._settings, self.color is True, count or 0)
 
     @plain_torch()
     def forward(self, images: Tensor, masks: Any = None) -> Tensor:

@@ -18,6 +18,7 @@ MAX_WINDOWS = 100_000
 MAX_GAZE_PIXELS = 5000 * 5000
 # One sample of the coarsest level, with four scales.
 _MIN_GAZE_PIXELS = 256
+_FARTHEST_FIXATION = 1_000_000
 
 
 class Pooling(Estimator, ABC):
@@ -115,7 +116,8 @@ class GazePooling(Pooling):
     Parameters
     ----------
     fixation : tuple of float
-        The point of gaze, as ``(row, column)`` in pixels.
+        The point of gaze, as ``(row, column)`` in pixels. It may lie outside the image, as for a
+        patch in the periphery, which then may have no fovea.
     scaling : float, default=0.5
         A window's radial width at half height, over its eccentricity; from 0.05 to 2.
     fovea_radius : float, default=None
@@ -140,18 +142,20 @@ class GazePooling(Pooling):
         scaling = check_real("scaling", self.scaling, 0.05, 2, ends="[]")
         radius = 16 / scaling if self.fovea_radius is None else self.fovea_radius
         radius = check_real("fovea_radius", radius, 1)
-        fixation, n_angles = self._check_fixation(shape), round(4 * math.pi / scaling)
+        fixation, n_angles = self._check_fixation(), round(4 * math.pi / scaling)
         if shape[0] * shape[1] > MAX_GAZE_PIXELS:
             raise ValueError(
                 f"GazePooling takes at most {MAX_GAZE_PIXELS:,} pixels; got {shape[0]}×{shape[1]}."
             )
         keys, weights = _nearest_windows(shape, fixation, radius, scaling, n_angles)
+        is_inside = all(0 <= place < side for place, side in zip(fixation, shape, strict=True))
+        _merge_slivers(keys, weights, keep_fovea=is_inside)
         return [
             _gather(f"ring {key // n_angles} angle {key % n_angles}" if key else "fovea", *entries)
             for key, *entries in _by_window(keys, weights, shape[1])
         ]
 
-    def _check_fixation(self, shape: Shape) -> tuple[float, float]:
+    def _check_fixation(self) -> tuple[float, float]:
         try:
             row, column = map(float, self.fixation)
         except (TypeError, ValueError):
@@ -160,10 +164,9 @@ class GazePooling(Pooling):
             ) from None
         if 0 < row < 1 and 0 < column < 1:
             raise ValueError(f"fixation={self.fixation!r} must be in pixels, not in fractions.")
-        if not (0 <= row < shape[0] and 0 <= column < shape[1]):
+        if not max(abs(row), abs(column)) < _FARTHEST_FIXATION or math.isnan(row + column):
             raise ValueError(
-                f"fixation=({row:g}, {column:g}) is outside the image, which has "
-                f"{shape[0]} rows and {shape[1]} columns."
+                f"fixation={self.fixation!r} must lie within {_FARTHEST_FIXATION:,} pixels."
             )
         return row, column
 
@@ -196,7 +199,6 @@ def _two_nearest(coordinate: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
 
 def _by_window(keys: np.ndarray, weights: np.ndarray, width: int) -> Iterator[Any]:
     """Regroup ``(4, n_pixels)`` keys and weights as (key, rows, columns, weights) a window."""
-    _merge_slivers(keys, weights)
     entries = np.flatnonzero(weights)
     entries = entries[np.argsort(keys.flat[entries], kind="stable")]
     found, starts = np.unique(keys.flat[entries], return_index=True)
@@ -207,10 +209,11 @@ def _by_window(keys: np.ndarray, weights: np.ndarray, width: int) -> Iterator[An
     )
 
 
-def _merge_slivers(keys: np.ndarray, weights: np.ndarray) -> None:
+def _merge_slivers(keys: np.ndarray, weights: np.ndarray, keep_fovea: bool) -> None:
     """Give each window that is too small to measure to the window that it overlaps most."""
     counts = np.bincount(keys[weights > 0])
-    slivers = [key for key in np.flatnonzero((counts > 0) & (counts < _MIN_GAZE_PIXELS)) if key]
+    small = np.flatnonzero((counts > 0) & (counts < _MIN_GAZE_PIXELS))
+    slivers = [key for key in small if key or not keep_fovea]
     pixels = np.flatnonzero(np.isin(keys, slivers).any(axis=0))
     local_keys, local_weights = keys[:, pixels], weights[:, pixels]
     for key in reversed(slivers):

@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sktexstats._utils import Device, Memory, Seed, as_names, check_int, draw_seeds, run_tasks
 from sktexstats.images import Color, Images, as_source, list_sources
 from sktexstats.statistics import SteerableStatsTransformer
-from sktexstats.synthesis import StatisticsSynthesizer, SynthesisResult, group_errors
+from sktexstats.synthesis import StatisticsSynthesizer, SynthesisResult
 
 
 @dataclass(frozen=True, repr=False)
@@ -94,10 +94,12 @@ def ablation_study(
         template.set_params(color=color)
     if device != "auto":
         template.set_params(device=device)
-    if template.initial_image is not None:  # Read now, so that stored work depends on its pixels.
-        template.set_params(
-            initial_image=as_source(template.initial_image, "initial_image").read(template.color)
-        )
+    start = template.initial_image
+    if start is None:  # The target's spectrum would favour the whole set.
+        template.set_params(initial_image="white")
+    elif not (isinstance(start, str) and start == "white"):
+        # Read now, so that stored work depends on its pixels.
+        template.set_params(initial_image=as_source(start, "initial_image").read(template.color))
     shared = (
         "statistics",
         "n_scales",
@@ -109,7 +111,6 @@ def ablation_study(
         "device",
     )
     meter = SteerableStatsTransformer(**{name: getattr(template, name) for name in shared})
-    output_meter = clone(meter).set_params(boundary=template._output_boundary())
 
     sources = list_sources(list(images.values()) if isinstance(images, Mapping) else images)
     names = list(images) if isinstance(images, Mapping) else [source.name for source in sources]
@@ -137,9 +138,9 @@ def ablation_study(
     rows = []
     for (name, label), result in zip(cells, results, strict=True):
         pictures[name][label] = result.image
-        (values,) = np.asarray(output_meter.fit_transform([result.image]))
+        (values,) = np.asarray(meter.fit_transform([result.image]))
         (wanted,) = np.asarray(meter.fit_transform([targets[name]]))
-        errors = group_errors(values, wanted, unpooled["group"].to_numpy())
+        errors = _group_errors(values, wanted, unpooled["group"].to_numpy())
         overall = np.sqrt(np.square(errors).mean())
         rows.append({"overall": overall, **errors, "converged": result.converged})
     index = pd.MultiIndex.from_tuples(cells, names=["texture", "condition"])
@@ -158,3 +159,14 @@ def _selections(all_groups: pd.Series, groups: Any, ranking: Any, k: int) -> dic
         check_int("k", k, 1, len(names))
         selections |= {f"best {k}": {"include": names[:k]}, f"worst {k}": {"include": names[-k:]}}
     return selections
+
+
+def _group_errors(values: np.ndarray, target: np.ndarray, groups: np.ndarray) -> pd.Series:
+    """Return each group's Euclidean error over its target's length, pooled over regions."""
+
+    def lengths(array: np.ndarray) -> pd.Series:
+        squares = np.square(array, dtype=np.float64).reshape(-1, len(groups)).sum(0)
+        return np.sqrt(pd.Series(squares).groupby(groups, sort=False).sum())
+
+    scale = lengths(target)
+    return lengths(values - target) / scale.where(scale > 0, 1)

@@ -1,7 +1,19 @@
-"""Texture synthesis: by matching histograms, and by matching statistics."""
+"""Texture synthesis: by scrambling phases, by matching histograms, and by matching statistics."""
 
-from ._errors import group_errors as group_errors
+from ._files import check_format as check_format
+from ._files import has_deep_pixels as has_deep_pixels
+from ._files import write_image as write_image
 from ._heeger_bergen import HeegerBergenSynthesizer
-from ._statistics import StatisticsSynthesizer, SynthesisResult
+from ._remake import remake
+from ._result import SynthesisResult
+from ._result import record_file as record_file
+from ._scramble import phase_scramble
+from ._statistics import StatisticsSynthesizer
 
-__all__ = ["HeegerBergenSynthesizer", "StatisticsSynthesizer", "SynthesisResult"]
+__all__ = [
+    "HeegerBergenSynthesizer",
+    "StatisticsSynthesizer",
+    "SynthesisResult",
+    "phase_scramble",
+    "remake",
+]

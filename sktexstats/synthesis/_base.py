@@ -1,14 +1,16 @@
 """What the synthesizers share: the estimator interface, output shapes and seeding."""
 
 import hashlib
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import TransformerMixin
 
 from sktexstats._utils import Estimator, Shape, check_int
-from sktexstats.images import Images, list_sources
+from sktexstats.images import Images, Source, list_sources
 from sktexstats.statistics import ImageInputMixin
 
 
@@ -32,7 +34,7 @@ class BaseSynthesizer(ImageInputMixin, TransformerMixin, Estimator):
         self
         """
         self._check_parameters()
-        list_sources(X)
+        self._list_targets(X)
         return self
 
     def fit_transform(self, X: Images, y: Any = None) -> Any:
@@ -46,6 +48,9 @@ class BaseSynthesizer(ImageInputMixin, TransformerMixin, Estimator):
     def _check_parameters(self) -> Any:
         raise NotImplementedError
 
+    def _list_targets(self, X: Any) -> list[Source]:
+        return list_sources(X)
+
     def _check_output_shape(self) -> Shape | None:
         if self.output_shape is None:
             return None
@@ -58,12 +63,22 @@ class BaseSynthesizer(ImageInputMixin, TransformerMixin, Estimator):
         return height, width
 
 
-def image_rng(seed: int, image: np.ndarray) -> np.random.Generator:
-    """Seed from an image's content, so that neither its place nor its batch matters."""
+def content_key(values: np.ndarray) -> int:
+    """Digest an image or a row, so that neither its place nor its batch decides its noise."""
     # Rounding gives one picture one seed, whichever type it came in.
-    rounded = np.rint(image.astype(np.float32) * 4093) + 0
-    digest = hashlib.sha256(rounded.tobytes()).digest()
-    return np.random.default_rng([seed, int.from_bytes(digest[:8])])
+    rounded = np.rint(values.astype(np.float32) * 4093) + 0
+    return int.from_bytes(hashlib.sha256(rounded.tobytes()).digest()[:8])
+
+
+def number_repeats(keys: Iterable[int]) -> list[int]:
+    """Count, for each key, how often it has come before."""
+    counters: defaultdict[int, Iterator[int]] = defaultdict(count)
+    return [next(counters[key]) for key in keys]
+
+
+def sample_rng(seed: int, key: int, sample: int) -> np.random.Generator:
+    """Return the source of one sample's noise. Each repeat of a target is a further sample."""
+    return np.random.default_rng([seed, key, sample] if sample else [seed, key])
 
 
 def gather_images(images: Sequence[np.ndarray]) -> np.ndarray | list[np.ndarray]:

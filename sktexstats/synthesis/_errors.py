@@ -1,108 +1,89 @@
-"""Two measures of the gap between statistics: one to descend, and one to report."""
-
-from collections.abc import Callable
-from typing import Any
+"""Which statistics count, and how far an image is from them."""
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
-from sktexstats._core import Column, Kind, Measure, Table
+from ._target import Target
 
-_SHRINKAGE = 0.1
-_SHIFT_SHARE = 0.1
-# Gaps of more spreads than this grow only logarithmically, so that no outlier takes over.
-_KNEE = 50
+# A window or a colour channel with less than this share of the greatest contrast is blank.
+_FAINT = 0.02
+# Fewer samples than this have no shape, and their kurtosis has no bound.
+_FEWEST_SAMPLES = 4
+# A value below this share of the contrast is not told from 0.
+_RESOLUTION = 0.01
+# A window's values count as at least this share of the usual window's.
+_FAINT_WINDOW = 0.1
 
 
-def find_matched(target: Tensor, table: Table) -> Tensor:
-    """Return a mask of the target's values that synthesis should aim for."""
+def find_matched(target: Target) -> Tensor:
+    """Return a mask of the target's values that synthesis should aim for.
 
-    def of_kind(kind: Kind) -> Tensor:
-        return torch.tensor([column.kind == kind for column in table.columns], device=target.device)
-
-    # Bounds limit the pixels instead: a single pixel would decide their gradient.
+    Means and energies always count. Shapes and correlations have no unit, and count only where
+    there is something to see: elsewhere they describe ringing or round-off.
+    """
+    contrasts, columns = target.moments.contrasts, target.table.columns
+    strongest = contrasts.max(axis=None if target.table.opponent else 1, keepdims=True)
+    has_content = contrasts > _FAINT * strongest
+    by_channels = {one: has_content[[*one]].all(0) for one in {c.channels for c in columns}}
+    is_seen = np.transpose([by_channels[column.channels] for column in columns])
+    if target.regions is not None:
+        areas = np.array([[region.rows().sum()] for region in target.regions])
+        cells = np.array([4 ** max((column.scale or 1) - 1, 0) for column in columns])
+        is_seen &= areas >= _FEWEST_SAMPLES * cells
     # A flat plane has no correlations. Their 0 is a placeholder, which nothing should imitate.
-    return ~(of_kind("bound") | (of_kind("correlation") & (target == 0)))
+    is_correlation = np.array([column.kind == "correlation" for column in columns])
+    is_seen &= ~(is_correlation & (target.values.cpu().numpy() == 0))
+    always = np.array([column.degree > 0 and column.kind != "bound" for column in columns])
+    return torch.tensor(is_seen | always, device=target.values.device)
 
 
-def _blocks(table: Table) -> np.ndarray:
-    """Number the sets of columns that move together: one family, on one band."""
+class Errors:
+    """Relative errors that are the same in any units: of each group, and of each window.
 
-    def key(column: Column) -> tuple[Any, ...]:
-        source = column.source
-        among_bands = (
-            isinstance(source, Measure)
-            and source.across == "orientation"
-            and len(set(source.planes)) == 1
-        )
-        return column.group, column.scale, column.channels, column.orientations[: not among_bands]
-
-    numbers: dict[tuple[Any, ...], int] = {}
-    return np.array([numbers.setdefault(key(column), len(numbers)) for column in table.columns])
-
-
-class WhitenedLoss:
-    """A squared distance that counts each statistic by how far noise on the target moves it.
-
-    Statistics of one family and band move together, so they are decorrelated as well. That
-    replaces tuned weights, and takes L-BFGS a third of the steps.
-
-    ``target`` has the shape ``(n_regions, n_columns)``, and ``probed`` one such entry for each
-    noisy copy of the target.
+    Values are in units of the target's contrast, and their length is taken from those of a
+    ``blank`` image of the target's mean, so that no offset can hide an error.
     """
 
-    def __init__(self, target: Tensor, probed: Tensor, matched: Tensor, table: Table) -> None:
-        self.target = target
-        deviations = (probed - probed.mean(0)).transpose(0, 1).double()
-        # Where noise shifts a statistic far more than it scatters it, as it does the kurtosis of a
-        # nearly flat window, the scatter alone would give that statistic all the weight.
-        shift = (probed.mean(0) - target).double()
-        spread = (deviations.square().mean(1) + (_SHIFT_SHARE * shift).square()).sqrt()
-        # A statistic that noise leaves at round-off is constant by construction.
-        movable = matched & (spread > 1e-7 * target.abs())
-        scales = torch.where(movable, 1 / spread, 0)
-        deviations *= scales[:, None] / len(probed) ** 0.5
+    def __init__(self, target: Target, blank: Tensor, matched: Tensor) -> None:
+        columns, self._target, tensor = (
+            target.table.columns,
+            target.values,
+            target.values.new_tensor,
+        )
+        numbers, self.groups = pd.factorize(np.array([column.group for column in columns]))
+        membership = np.eye(len(self.groups))[numbers]
+        degrees = np.array([column.degree for column in columns])
+        units = _contrast_units(target)
+        by_channels = {
+            one: units[[*one]].prod() ** (1 / len(one)) for one in {c.channels for c in columns}
+        }
+        scales = np.array([by_channels[column.channels] for column in columns]) ** -degrees
+        scales = scales * matched.cpu().numpy()
 
-        blocks = _blocks(table)
-        ridge = _SHRINKAGE * torch.eye(len(probed), dtype=torch.float64, device=target.device)
-        for block in range(blocks.max() + 1):
-            # Woodbury's identity inverts a block's covariance through the few probes.
-            columns = torch.from_numpy(np.flatnonzero(blocks == block)).to(target.device)
-            part = deviations[..., columns]
-            lower = torch.linalg.cholesky_ex(part @ part.mT + ridge).L
-            deviations[..., columns] = torch.linalg.solve_triangular(lower, part, upper=False)
-        self._scales, self._directions = scales.to(target.dtype), deviations.to(target.dtype)
-        self._membership = target.new_tensor(np.eye(blocks.max() + 1)[blocks])
+        sizes = target.values.cpu().double().numpy() - (degrees > 0) * blank.cpu().numpy()
+        least = _RESOLUTION ** np.maximum(degrees, 1) * (scales > 0)
+        lengths = ((sizes * scales) ** 2 + least**2) @ membership
+        lengths[:, ~lengths.any(0)] = 1
+        window_lengths = (lengths + _FAINT_WINDOW**2 * lengths.mean(0)) * len(self.groups)
+        self._scales, self._membership = tensor(scales).clamp_max(1e38), tensor(membership)
+        self._group_weights, self._window_weights = (
+            tensor(1 / lengths.sum(0)),
+            tensor(1 / window_lengths),
+        )
 
-    def __call__(self, values: Tensor) -> Tensor:
-        gaps = torch.asinh((values - self.target) * self._scales / _KNEE)
-        shared = (self._directions * gaps[:, None]) @ self._membership
-        return gaps.square().sum() - shared.square().sum()
-
-
-def group_errors(values: np.ndarray, target: np.ndarray, groups: np.ndarray) -> pd.Series:
-    """Return each group's Euclidean error over its target's length, pooled over regions."""
-
-    def lengths(array: np.ndarray) -> pd.Series:
-        squares = np.square(array, dtype=np.float64).reshape(-1, len(groups)).sum(0)
-        return np.sqrt(pd.Series(squares).groupby(groups, sort=False).sum())
-
-    scale = lengths(target)
-    errors = lengths(values - target) / scale.where(scale > 0, 1)
-    return errors.rename("error").rename_axis("group")
+    def squares(self, values: Tensor) -> tuple[Tensor, Tensor]:
+        """From ``(n, regions, columns)`` to the squared errors of the groups, and of the regions."""
+        cells = ((values - self._target) * self._scales).square() @ self._membership
+        return cells.sum(1) * self._group_weights, (cells * self._window_weights).sum(2)
 
 
-def relative_error(target: Tensor, matched: Tensor, table: Table) -> Callable[[Tensor], Tensor]:
-    """Return the function that gives the one number which ``tol`` bounds."""
-    weights = np.array([column.error_weight for column in table.columns], float)
-    if not table.balanced:
-        squares = pd.Series(target.double().square().sum(0).cpu().numpy())
-        by_group = squares.groupby(np.array([column.group for column in table.columns]))
-        lengths = np.sqrt(by_group.transform("sum").to_numpy())
-        weights /= np.where(lengths > 1e-12, lengths, 1)
-    scales = target.new_tensor(weights) * matched
-    sizes = (target * scales).norm(dim=1, keepdim=True)
-    scales /= sizes.where(sizes > 0, 1)
-    return lambda values: ((values - target) * scales).norm(dim=1).median()
+def _contrast_units(target: Target) -> np.ndarray:
+    """Return each channel's contrast over the whole image. Opponent channels share the greatest."""
+    means, contrasts = target.moments
+    units = np.sqrt(np.square(contrasts).mean(1) + means.var(1))
+    # A flat target has only its level to go by.
+    units = np.where(units > 1e-5 * np.abs(means).max(1), units, np.abs(means).max(1))
+    units = np.full_like(units, units.max()) if target.table.opponent else units
+    return np.where(units > 0, units, 1)

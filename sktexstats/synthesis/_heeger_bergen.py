@@ -31,7 +31,7 @@ from sktexstats.images import (
 )
 from sktexstats.pyramid import PyramidCoefficients, SteerablePyramid, check_image_size, level_shape
 
-from ._base import BaseSynthesizer, gather_images, image_rng
+from ._base import BaseSynthesizer, content_key, gather_images, number_repeats, sample_rng
 from ._histograms import match_histograms, sorted_values
 from ._periodic import periodic_component
 
@@ -45,8 +45,8 @@ class HeegerBergenSynthesizer(BaseSynthesizer):
     pyramid, and then that of the pixels. The output tiles. A grey output of the input's size has
     exactly the input's pixels, rearranged. The target's own seam is removed before it is analysed.
 
-    An image's result depends on ``random_state`` and its content alone, not on its place in the
-    input, on ``batch_size`` or on ``n_jobs``.
+    An image's result depends on ``random_state`` and its content, not on its place in the input,
+    on ``batch_size`` or on ``n_jobs``. Each repeat of an image gives a further sample.
 
     Parameters
     ----------
@@ -131,9 +131,12 @@ class HeegerBergenSynthesizer(BaseSynthesizer):
             synthesize,
             4 * batch_pixels(device),
         )
+        sources = list_sources(X)
+        keys = [content_key(job.read(source)) for source in sources] if sources[1:] else [0]
+        numbered = zip(sources, number_repeats(keys), strict=True)
         textures = stream(
             job,
-            list_sources(X),
+            [source._replace(companion=sample) for source, sample in numbered],
             chunk_size=20 if device.type == "cpu" else 256,
             description="Synthesizing",
             n_jobs=self.n_jobs,
@@ -159,14 +162,15 @@ class HeegerBergenSynthesizer(BaseSynthesizer):
         _check_size(image.shape[:2], image.size // math.prod(image.shape[:2]), source.name)
         if (shape := self._check_output_shape()) is not None:
             _check_size(shape, image.size // math.prod(image.shape[:2]), "output_shape")
-        return Prepared(image, image.size)
+        return Prepared((image, source.companion), image.size)
 
     @plain_torch()
     def _synthesize(
-        self, seed: int, images: list[np.ndarray], names: list[str]
+        self, seed: int, jobs: list[tuple[np.ndarray, int]], names: list[str]
     ) -> list[np.ndarray]:
         pyramid, device = self._check_parameters(), resolve_device(self.device)
-        output_shape = self._check_output_shape()
+        output_shape, images = self._check_output_shape(), [image for image, _ in jobs]
+        rngs = [sample_rng(seed, content_key(image), sample) for image, sample in jobs]
 
         def batch_size(image: np.ndarray) -> int:
             n_pixels = max(image.size, math.prod(output_shape or ()))
@@ -178,7 +182,7 @@ class HeegerBergenSynthesizer(BaseSynthesizer):
             spaces = [_ColorSpace(image) for image in batch]
             targets = np.stack([space.components for space in spaces])
             size = targets.shape[1], *shape
-            noise = np.stack([image_rng(seed, image).random(size) for image in batch])
+            noise = np.stack([rngs[position].random(size) for position in positions])
             # Ranking magnifies float32 round-off, which varies with the number of threads.
             tensors = (torch.from_numpy(a).to(device, torch.float64) for a in (targets, noise))
             # Components are independent, so large ones can go one at a time.

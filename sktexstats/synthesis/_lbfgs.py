@@ -1,112 +1,104 @@
-"""Preconditioned L-BFGS within a box.
+"""Preconditioned L-BFGS.
 
-torch's L-BFGS has no bounds and no preconditioner, and scipy's runs on the CPU alone.
+torch's has no preconditioner, scipy's runs on the CPU alone, and neither lets several problems
+share one call of the objective.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
 from torch.linalg import solve_triangular
 
-_HISTORY_VALUES = 2**24
-_MAX_HISTORY = 100
+# More pairs than this save few steps, and each costs a pass through memory.
+_HISTORY = 12
 _MAX_BACKTRACKS = 12
 _SUFFICIENT_DECREASE = 1e-4
+
+Preconditioner = Callable[[Tensor], Tensor]
 
 
 class _InverseHessian:
     """The two-loop recursion in matrix form, which takes a few large products."""
 
-    def __init__(self, like: Tensor, precondition: Callable[[Tensor], Tensor]) -> None:
-        self.capacity = min(max(_HISTORY_VALUES // like.numel(), 8), _MAX_HISTORY)
-        self.steps = like.new_zeros(self.capacity, like.numel())
-        self.changes = torch.zeros_like(self.steps)
-        self.products = like.new_zeros(self.capacity, self.capacity)
+    def __init__(self, like: Tensor, precondition: Preconditioner) -> None:
+        self.steps = like.new_empty(_HISTORY, like.numel())
+        self.changes = torch.empty_like(self.steps)
+        self.products = like.new_zeros(_HISTORY, _HISTORY)
         self.precondition = precondition
         self.scale = like.new_ones(())
         self.count = 0
 
     def update(self, step: Tensor, change: Tensor) -> None:
-        slot = self.count % self.capacity
-        self.steps[slot], self.changes[slot] = step, change
+        slot = self.count % _HISTORY
+        self.steps[slot], self.changes[slot] = step.flatten(), change.flatten()
         self.count += 1
-        self.products[: self.count, slot] = self.steps[: self.count] @ change
-        self.scale = self.products[slot, slot] / change.dot(self.precondition(change))
+        self.products[: self.count, slot] = self.steps[: self.count] @ self.changes[slot]
+        self.scale = self.products[slot, slot] / _dot(change, self.precondition(change))
 
     def apply(self, gradient: Tensor) -> Tensor:
         steps, changes = self.steps[: self.count], self.changes[: self.count]
-        size = len(steps)
+        size, flat = len(steps), gradient.flatten()
         # The buffers are rings; the triangular solves need the oldest pair first.
         oldest = self.count % size
         upper = self.products[:size, :size].roll((-oldest, -oldest), (0, 1)).triu()
-        first = solve_triangular(upper, (steps @ gradient).roll(-oldest)[:, None], upper=True)[:, 0]
-        result = self.scale * self.precondition(gradient - first.roll(oldest) @ changes)
+        first = solve_triangular(upper, (steps @ flat).roll(-oldest)[:, None], upper=True)[:, 0]
+        rest = (flat - first.roll(oldest) @ changes).view_as(gradient)
+        result = self.precondition(rest).flatten() * self.scale
         residual = upper.diagonal() * first - (changes @ result).roll(-oldest)
         second = solve_triangular(upper.T, residual[:, None], upper=False)[:, 0]
-        return result + second.roll(oldest) @ steps
+        return result.add_(second.roll(oldest) @ steps).view_as(gradient)
 
 
-def minimize(
-    objective: Callable[[Tensor], Tensor],
-    start: Tensor,
-    bounds: tuple[float, float],
-    precondition: Callable[[Tensor], Tensor],
-) -> Iterator[Tensor]:
-    """Yield the start and then each better point, until no step lowers the objective.
+class Descent:
+    """Minimises an objective that is never negative. Evaluate it at `trial`, and call `tell`."""
 
-    The objective's latest call was always at the point yielded. It must not be negative.
-    """
-    point = start.clamp(*bounds).requires_grad_()
-    loss = objective(point)
-    yield point.detach()
-    (gradient,) = torch.autograd.grad(loss, point)
-    point, value = point.detach(), loss.item()
-    del loss  # A loss holds its graph, and with it every plane of the pyramid.
-    hessian = _InverseHessian(point, precondition)
-    while True:
-        blocked = torch.where(gradient > 0, point <= bounds[0], point >= bounds[1])
-        free_gradient = gradient.masked_fill(blocked, 0)
+    def __init__(self, start: Tensor, precondition: Preconditioner) -> None:
+        self.trial = self.point = self._gradient = self._direction = start
+        self.is_stuck = False
+        """Whether no step lowers the objective."""
+        self._hessian = _InverseHessian(start, precondition)
+        self._value: float | None = None
+        self._slope, self._length, self._n_backtracks = 0.0, 1.0, 0
+
+    def tell(self, value: float, gradient: Tensor) -> bool:
+        """Return whether the trial has become the `point`, and choose the next one."""
+        if self._value is not None:
+            rise, expected = value - self._value, self._length * self._slope
+            if not rise < _SUFFICIENT_DECREASE * expected:
+                # Go to the minimum of the parabola through what is known; NaN takes the short end.
+                self._backtrack(min(0.5, max(0.1, -expected / (2 * (rise - expected)))))
+                return False
+            step, change = self.trial - self.point, gradient - self._gradient
+            if _dot(step, change) > 0:
+                self._hessian.update(step, change)
+        self.point, self._value, self._gradient = self.trial, value, gradient
+        self._aim()
+        return True
+
+    def _aim(self) -> None:
+        gradient, hessian = self._gradient, self._hessian
         if hessian.count:
-            direction = -hessian.apply(free_gradient).masked_fill_(blocked, 0)
+            self._direction = hessian.apply(gradient)
         else:
             # The step that would halve a linear objective.
-            direction = precondition(free_gradient).masked_fill(blocked, 0)
-            direction *= -0.5 * value / direction.dot(free_gradient).clamp_min(1e-30)
+            uphill = hessian.precondition(gradient)
+            self._direction = uphill / _dot(uphill, gradient) * (0.5 * (self._value or 0))
+        self._slope = -_dot(gradient, self._direction).item()
+        self._length, self._n_backtracks = 1.0, 0
+        self._backtrack(1.0)
 
-        found = _line_search(objective, point, value, gradient, direction, bounds)
-        if found is None:
-            if not hessian.count:
-                return
-            hessian.count = 0
-            continue
-        new_point, loss = found
-        yield new_point.detach()
-        (new_gradient,) = torch.autograd.grad(loss, new_point)
-        step = new_point.detach() - point
-        change = (new_gradient - gradient).masked_fill_(step == 0, 0)
-        if step.dot(change) > 0:
-            hessian.update(step, change)
-        point, value, gradient = new_point.detach(), loss.item(), new_gradient
-        del found, loss
+    def _backtrack(self, factor: float) -> None:
+        self._length *= factor
+        self._n_backtracks += 1
+        if self._slope < 0 and self._n_backtracks <= _MAX_BACKTRACKS:
+            self.trial = self.point.sub(self._direction, alpha=self._length)
+        elif self._hessian.count:
+            self._hessian.count = 0
+            self._aim()
+        else:
+            self.is_stuck = True
 
 
-def _line_search(
-    objective: Callable[[Tensor], Tensor],
-    point: Tensor,
-    value: float,
-    gradient: Tensor,
-    direction: Tensor,
-    bounds: tuple[float, float],
-) -> tuple[Tensor, Tensor] | None:
-    slope, length = gradient.dot(direction).item(), 1.0
-    for _ in range(_MAX_BACKTRACKS if slope < 0 else 0):
-        trial = point.add(direction, alpha=length).clamp_(*bounds).requires_grad_()
-        loss = objective(trial)
-        rise = loss.item() - value
-        if rise < _SUFFICIENT_DECREASE * length * slope:
-            return trial, loss
-        del loss
-        # Go to the minimum of the parabola through what is known; NaN takes the short end.
-        length *= min(0.5, max(0.1, -length * slope / (2 * (rise - length * slope))))
-    return None
+def _dot(first: Tensor, second: Tensor) -> Tensor:
+    return first.flatten().dot(second.flatten())

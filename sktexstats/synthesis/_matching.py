@@ -1,170 +1,180 @@
-"""Optimising one image until its statistics match a target's."""
+"""Optimising a batch of images until their statistics match a target's."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from sktexstats._core import OPPONENT_CHANNELS, Column, Measure, Region
 from sktexstats._utils import Shape
-from sktexstats.statistics import GazePooling, TextureStatistics
+from sktexstats.statistics import TextureStatistics
 
-from ._errors import WhitenedLoss, find_matched, relative_error
-from ._lbfgs import minimize
+from ._errors import Errors, find_matched
+from ._lbfgs import Descent
+from ._loss import CornerGuard, WhitenedLoss
+from ._noise import Noise, Start
+from ._target import Target, channel_mix
 
-_N_PROBES = 32
-# Each probe of many windows costs far more, and the tolerance there is looser.
-_N_POOLED_PROBES = 16
-_PROBE_CONTRAST = 0.2
-# The contrast of noise that knows nothing of the target, as a share of the pixel range.
-_PLAIN_CONTRAST = 0.1
+_PROBE_CONTRAST = 0.12
+_STAND_IN_STEPS = 15
+_GUARD_WEIGHT = 0.01
+# A run has levelled off when its latest steps leave more than this share of its error.
+_LEVEL = 0.9
 
 
-class Step(NamedTuple):
+class _Weights(NamedTuple):
+    """How the loss is made up, beside its whitened distance."""
+
+    n_probes: int
+    least_spread: float
+    groups: float
+    """Of each group's own error, so that none lags behind."""
+    windows: float
+    published: float
+    """Of the plain distance, in a set whose published units are balanced."""
+
+
+_OF_IMAGE = _Weights(32, 0.002, 0.03, 0, 0)
+# No image need have a row's values, such as a mean's, so fine relations must not rule.
+_OF_ROW = _Weights(32, 0.01, 0.003, 0, 100)
+_OF_WINDOWS = _Weights(16, 0.02, 0.1, 1, 0)
+
+
+class Stops(NamedTuple):
+    max_iter: int
+    tol: float
+
+    @property
+    def patience(self) -> int:
+        """The steps within which a run must improve. Who allows more is prepared to wait."""
+        return min(max(self.max_iter // 10, 25), 100)
+
+
+@dataclass
+class Run:
+    """One sample's progress."""
+
     image: Tensor
-    values: Tensor
-    error: Tensor
+    errors: list[float] = field(default_factory=list)
+    losses: list[float] = field(default_factory=list)
+    group_errors: list[float] = field(default_factory=list)
+    stalled: bool = False
 
 
 class Problem:
-    """One target, and what the chosen statistics reveal of it.
-
-    The start, the bounds and the preconditioner draw on chosen statistics alone, so that nothing
-    which was left out comes back through them. Images are ``(channels, h, w)``, also in grey.
-    """
+    """A target, an output's shape, and the loss that leads from noise to the target."""
 
     def __init__(
         self,
-        target_meter: TextureStatistics,
-        output_meter: TextureStatistics,
-        target: np.ndarray,
-        device: torch.device,
+        meter: TextureStatistics,
+        target: Target,
+        shape: Shape,
+        start: Start,
+        rng: np.random.Generator,
     ) -> None:
-        self._target_meter, self._output_meter = target_meter, output_meter
-        self.image = torch.tensor(target, device=device)
-        self.table = target_meter.table(len(target))
-        self.values = target_meter._measure(self.image[None])[0]
-        # Means and contrasts are of the set's channels, which this turns into the image's.
-        mix = (
-            np.array([*OPPONENT_CHANNELS.values()]) if self.table.opponent else np.eye(len(target))
-        )
-        self._unmix = self.image.new_tensor(np.linalg.inv(mix)) if self.table.opponent else None
+        self._meter, self._target, image = meter, target, target.image
+        self._weights = _OF_WINDOWS if target.regions else _OF_ROW if image is None else _OF_IMAGE
+        tiles = (target.table.boundary if meter.boundary == "auto" else meter.boundary) == "wrap"
+        self.noise = Noise(target, shape, start, tiles)
+        self._matched = find_matched(target)
+        own_shape = shape if image is None else (image.shape[1], image.shape[2])
+        levels = np.linalg.solve(channel_mix(target.table), target.moments.means.mean(1))
+        blank = target.values.new_tensor(levels)[:, None, None].expand(-1, *own_shape)
+        self.errors = Errors(target, meter._measure(blank[None])[0], self._matched)
+        self._guard = None
+        if image is None:  # A row has no image to probe, so a rough synthesis stands in.
+            image = self.noise.start(rng).clamp(*target.bounds)
+            self._weigh(image, self.noise, rng)
+            image = self.solve([image], Stops(_STAND_IN_STEPS, 0))[0].image
+        elif start == "spectral":
+            self._guard = CornerGuard(image, shape)
+        probes = self.noise if shape == own_shape else Noise(target, own_shape, start, tiles)
+        self._weigh(image, probes, rng)
 
-        low, high = float(target.min()), float(target.max())
-        plain_low, plain_high = min(low, 0), max(high, 1)
-        bounded = {column.position for column in self.table.columns if column.kind == "bound"}
-        self.bounds = low if 0 in bounded else plain_low, high if 1 in bounded else plain_high
-
-        pooling = target_meter.pooling
-        regions = None if pooling is None else pooling.regions(target.shape[1:])
-        plain_means = mix.sum(axis=1) * (plain_low + plain_high) / 2
-        plain_contrast = _PLAIN_CONTRAST * (plain_high - plain_low)
-        means, contrasts = zip(
-            *(self._pixel_moments(c, plain, plain_contrast) for c, plain in enumerate(plain_means)),
-            strict=True,
-        )
-        self.mean = self._to_image(self._spread(torch.stack(means), regions))
-        self.contrast = self._spread(torch.stack(contrasts), regions)
-
-        self.fovea = None
-        if regions is not None and isinstance(pooling, GazePooling):
-            self.fovea = self._spread(self.image.new_ones(1, 1), regions[:1])
-            self.fovea[self.fovea > 1 - 1e-6] = 1
-
-    def _pixel_moments(self, channel: int, mean: float, contrast: float) -> tuple[Tensor, Tensor]:
-        """Return a channel's mean and contrast in each region, or else the plain ones given."""
-
-        def is_of_pixels(column: Column) -> bool:
-            source = column.source
-            return (
-                isinstance(source, Measure)
-                and source.planes == ("pixels",)
-                and column.channels == (channel,)
-            )
-
-        chosen = {
-            column.kind: (values, getattr(column.source, "centered", False))
-            for column, values in zip(self.table.columns, self.values.T, strict=True)
-            if is_of_pixels(column)
-        }
-        ones = torch.ones_like(self.values[:, 0])
-        means = chosen["mean"][0] if "mean" in chosen else mean * ones
-        energies, centered = chosen.get("energy", (None, False))
-        if energies is None or not (centered or "mean" in chosen):
-            return means, contrast * ones
-        return means, (energies if centered else energies - means.square()).clamp_min(0).sqrt()
-
-    def _spread(self, values: Tensor, regions: list[Region] | None) -> Tensor:
-        """Turn ``(channels, regions)`` values into smooth maps."""
-        if regions is None:
-            return values[..., None]
-        spread = np.zeros((len(values), *self.image.shape[1:]))
-        for region, value in zip(regions, values.T.cpu().numpy(), strict=True):
-            spread[:, *region.box] += value[:, None, None] * region.rows()
-        return self.image.new_tensor(spread)
-
-    def _to_image(self, channels: Tensor, transposed: bool = False) -> Tensor:
-        if self._unmix is None:
-            return channels
-        return torch.einsum(
-            "ab,...bhw->...ahw", self._unmix.T if transposed else self._unmix, channels
-        )
-
-    def noise(self, shape: Shape, rng: np.random.Generator) -> Tensor:
-        white = self.image.new_tensor(rng.standard_normal((len(self.image), *shape)))
-        return self.mean + self._to_image(self.contrast * white)
-
-    def descend(self, start: Tensor, rng: np.random.Generator) -> Iterator[Step]:
-        """Yield the start and each improvement on it."""
-        # Steps are larger where contrast is, but flat parts must be able to move too.
-        typical = self.contrast.mean((1, 2), keepdim=True)
-        size = self.contrast + 0.2 * typical + 1e-4 * self.image.abs().max() + 1e-12
-        matched = find_matched(self.values, self.table)
-        loss = WhitenedLoss(self.values, self._probe(size, rng), matched, self.table)
-        error = relative_error(self.values, matched, self.table)
-        gains = _frequency_gains(start)
-        latest = None
-
-        def objective(point: Tensor) -> Tensor:
-            nonlocal latest
-            image = point.view(start.shape)
-            if self.fovea is not None:
-                image = image.lerp(self.image, self.fovea)
-            values = self._output_meter._measure(image[None])[0]
-            latest = image.detach(), values.detach()
-            return loss(values)
-
-        def precondition(gradient: Tensor) -> Tensor:
-            by_channel = self._to_image(gradient.view(start.shape), transposed=True)
-            return self._to_image(size * _filter(size * by_channel, gains)).flatten()
-
-        for _ in minimize(objective, start.flatten(), self.bounds, precondition):
-            assert latest is not None
-            yield Step(latest[0].clamp(*self.bounds), latest[1], error(latest[1]))
-
-    @torch.no_grad()
-    def _probe(self, size: Tensor, rng: np.random.Generator) -> Tensor:
-        """Measure copies of the target with noise of the kind that the steps will have."""
-        meter, image, gains = self._target_meter, self.image, _frequency_gains(self.image).sqrt()
+    def _weigh(self, image: Tensor, noise: Noise, rng: np.random.Generator) -> None:
+        """Weigh the statistics by how noise of the steps' kind on this image moves them."""
+        meter, target, count = self._meter, self._target, self._weights.n_probes
         batch_size = meter.best_batch_size(image.shape, image.dtype, image.device)
-        count = _N_PROBES if meter.pooling is None else _N_POOLED_PROBES
-        probed = []
-        for done in range(0, count, batch_size):
-            shape = min(batch_size, count - done), *image.shape
-            noise = _filter(image.new_tensor(rng.standard_normal(shape, np.float32)), gains)
-            probed.append(meter._measure(image + self._to_image(_PROBE_CONTRAST * size * noise)))
-        return torch.cat(probed)
+        sizes = (min(batch_size, count - done) for done in range(0, count, batch_size))
+        probed = [meter._measure(image + _PROBE_CONTRAST * noise.draw(rng, n)) for n in sizes]
+        moves = torch.cat(probed) - (
+            target.values if image is target.image else meter._measure(image[None])
+        )
+        least = self._weights.least_spread
+        self._distance = WhitenedLoss(target.values, moves, self._matched, target.table, least)
+
+    def _losses(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Return each image's loss, and the squared errors of its groups and of its regions."""
+        weights, wanted, values = self._weights, self._target.values, self._meter._measure(images)
+        groups, windows = self.errors.squares(values)
+        losses = self._distance(values).add(
+            groups.log1p().sum(1), alpha=weights.groups * len(wanted)
+        )
+        if weights.windows:
+            losses = losses.add(windows.log1p().sum(1), alpha=weights.windows)
+        if weights.published and self._target.table.balanced:
+            gaps = (values - wanted) * self._matched / wanted.norm().clamp_min(1e-30)
+            losses = losses.add(gaps.square().sum((1, 2)), alpha=weights.published)
+        if self._guard is not None:
+            losses = losses.add(self._guard(images), alpha=_GUARD_WEIGHT * len(wanted))
+        return losses, groups, windows
+
+    def _clipped(self, points: Tensor) -> Tensor:
+        return points.clamp_min(self._target.bounds[0]).clamp_max_(self._target.bounds[1])
+
+    def _evaluate(self, points: Tensor) -> tuple[list[list[float]], Tensor]:
+        """Return each point's loss, error and groups' errors, and the losses' gradients."""
+        # A point may overshoot the bounds, at a small price. Projecting it instead would bend the
+        # steps out of the target's colours.
+        images = self._clipped(points).requires_grad_()
+        losses, groups, windows = self._losses(images)
+        (gradients,) = torch.autograd.grad(losses.sum(), images)
+        with torch.no_grad():
+            excess = (points - images).div_(self.noise.unit)
+            # Signs and products are several times faster than comparisons and masks.
+            gradients.addcmul_(gradients, excess.sign().abs_(), value=-1)
+            gradients.add_(excess / self.noise.unit, alpha=2 / excess[0].numel())
+            losses = losses + excess.square_().mean((1, 2, 3))
+            worst = torch.maximum(groups.amax(1), windows.amax(1)).sqrt()
+            return torch.column_stack([losses, worst, groups.sqrt()]).tolist(), gradients
+
+    def solve(
+        self,
+        starts: Sequence[Tensor],
+        stops: Stops,
+        report: Callable[[list[Run]], None] = lambda runs: None,
+    ) -> list[Run]:
+        """Descend from each start. They share each measurement, and nothing else."""
+        runs = [Run(self._clipped(start)) for start in starts]
+        active = [(run, Descent(run.image, self.noise.precondition)) for run in runs]
+        while active:
+            figures, gradients = self._evaluate(torch.stack([one.trial for _, one in active]))
+            for (run, descent), (loss, error, *groups), gradient in zip(
+                active, figures, gradients, strict=True
+            ):
+                if descent.tell(loss, gradient):
+                    run.image, run.group_errors = descent.point, groups
+                    run.losses.append(loss)
+                    run.errors.append(error)
+                run.stalled = run.errors[-1] > stops.tol and (
+                    descent.is_stuck or _has_levelled_off(run, stops.patience)
+                )
+            active = [(run, descent) for run, descent in active if _goes_on(run, stops)]
+            report(runs)
+        for run in runs:
+            run.image = self._clipped(run.image)
+        return runs
 
 
-def _frequency_gains(image: Tensor) -> Tensor:
-    """Favour low frequencies mildly, and alike for every image."""
-    fy = torch.fft.fftfreq(image.shape[-2], dtype=image.dtype, device=image.device)
-    fx = torch.fft.rfftfreq(image.shape[-1], dtype=image.dtype, device=image.device)
-    gains = (torch.hypot(fy[:, None], fx) + 1 / 64) ** -0.7
-    return gains / gains.mean()
+def _goes_on(run: Run, stops: Stops) -> bool:
+    return not run.stalled and run.errors[-1] > stops.tol and len(run.errors) <= stops.max_iter
 
 
-def _filter(images: Tensor, gains: Tensor) -> Tensor:
-    return torch.fft.irfft2(torch.fft.rfft2(images) * gains, s=images.shape[-2:])
+def _has_levelled_off(run: Run, patience: int) -> bool:
+    """Whether the latest steps have gained little, in the error and in the loss, its square."""
+    return len(run.errors) > patience and all(
+        min(curve[-patience:]) > _LEVEL**power * min(curve[:-patience])
+        for curve, power in ((run.errors, 1), (run.losses, 2))
+    )

@@ -1,16 +1,12 @@
 """Synthesis by matching any subset of a statistic set."""
 
 import warnings
-from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
+from numbers import Integral
 from typing import Any
 
 import numpy as np
-import pandas as pd
-import torch
 from sklearn.exceptions import ConvergenceWarning
-from tqdm.auto import tqdm
 
 from sktexstats._utils import (
     Device,
@@ -18,52 +14,29 @@ from sktexstats._utils import (
     check_int,
     check_real,
     draw_seeds,
-    plain_torch,
     resolve_device,
     run_tasks,
 )
-from sktexstats.images import Color, Images, Source, as_source, list_sources
+from sktexstats.images import Color, Source
 from sktexstats.pyramid import check_image_size
-from sktexstats.statistics import Pooling, TextureStatistics, check_finite
+from sktexstats.statistics import Pooling, TextureStatistics
 
-from ._base import BaseSynthesizer, gather_images, image_rng
-from ._errors import group_errors
-from ._matching import Problem
+from ._base import BaseSynthesizer, content_key, gather_images, number_repeats
+from ._matching import Stops
+from ._requests import Request, as_target, list_targets, read_request
+from ._result import SynthesisResult, make_recipe
+from ._sampling import draw_samples
 
-MAX_SYNTHESIS_PIXELS = 2048 * 2048
-_MAX_POOLED_LOAD = 3 * MAX_SYNTHESIS_PIXELS
 # Small windows hold few samples for so many statistics, and cannot be matched as closely.
-_AUTO_STOPS = {"whole": (1000, 2e-3), "pooled": (100, 0.04)}
-
-
-@dataclass(frozen=True)
-class SynthesisResult:
-    """The result of `~sktexstats.StatisticsSynthesizer.synthesize`."""
-
-    image: np.ndarray = field(repr=False)
-    """The synthesized image."""
-    error: float
-    """The relative error that remains, which ``tol`` bounds."""
-    converged: bool
-    """Whether the error reached ``tol``."""
-    n_iter: int
-    """The number of steps taken."""
-    loss_curve: np.ndarray = field(repr=False)
-    """The relative error at the start and after each step."""
-    group_errors: pd.Series = field(repr=False)
-    """For each chosen group, its Euclidean error over the length of its target."""
+_AUTO_STOPS = {"whole": Stops(200, 0.02), "pooled": Stops(100, 0.3)}
 
 
 class StatisticsSynthesizer(BaseSynthesizer):
-    """Synthesize images whose chosen statistics match a target's.
+    """Synthesize images whose chosen statistics match those of an image, or a row of numbers.
 
-    An image of white noise is optimised by L-BFGS, through the functions that
-    `SteerableStatsTransformer` uses. Statistics that are left out play no part, in the start or
-    in the steps, so the result shows what the chosen ones capture. Weights need no tuning: each
-    statistic counts by how far a little noise on the target moves it.
-
-    Pixels stay in [0, 1], or in the target's range if that is wider. ``pixel_min`` and
-    ``pixel_max``, where chosen, narrow those bounds and are not matched otherwise.
+    Noise is optimised by L-BFGS, through the functions that `SteerableStatsTransformer` uses.
+    Weights need no tuning. Statistics that are left out play no part, in the start or in the
+    steps, so the result shows what the chosen ones capture. See :ref:`synthesis`.
 
     Parameters
     ----------
@@ -75,24 +48,23 @@ class StatisticsSynthesizer(BaseSynthesizer):
     color : bool or "bands", default=False
         Whether to match RGB, or every band, as `SteerableStatsTransformer` measures them.
     boundary : {"auto", "wrap", "zero", "reflect"}, default="auto"
-        How the target is measured; see :ref:`boundary`. With ``"reflect"``, the seam between a
-        photograph's opposite edges does not become texture. Without pooling, the output of a set
-        that wraps still tiles, so it cannot match as closely: set ``tol`` to about 0.03.
+        How the target, and so the output, is measured; see :ref:`boundary`. With ``"reflect"``, a
+        photograph's seam does not become texture. With ``"wrap"``, the output tiles.
     pooling : GridPooling or GazePooling, default=None
         Match the statistics in each window. `GazePooling` also keeps the fovea's pixels, and
         gives a "mongrel".
     output_shape : int or tuple of int, default=None
-        A side, or (height, width). None keeps each target's shape, as pooling requires.
-    initial_image : array, Pillow image or path, default=None
-        Start from this image instead of noise. It sets the output's shape.
+        A side, or (height, width). None keeps an image's shape, as pooling requires.
+    initial_image : "white", array, Pillow image or path, default=None
+        None starts from noise, which for an image and a whole set has the image's spectrum, and so
+        tells more than the statistics do. ``"white"`` starts from white noise. An image is the
+        start itself, and sets the output's shape.
     max_iter : int or "auto", default="auto"
-        Most steps to take. ``"auto"`` is 1,000, or 100 with pooling.
+        Most steps to take. ``"auto"`` is 200, or 100 with pooling.
     tol : float or "auto", default="auto"
-        Stop at this relative error; ``"auto"`` is 0.002, or 0.04 with pooling. The error is the
-        Euclidean distance to the target's statistics over their length, as plenoptic measures
-        it. In the two Brown sets, whose groups differ widely in size, each group is first scaled
-        to unit length. With pooling it is the median over the windows. Stopping short
-        of ``tol`` gives a ``ConvergenceWarning``.
+        Stop once no group of statistics, and no window, has a greater relative error; see
+        :ref:`stopping`. ``"auto"`` is 0.02, or 0.3 with pooling. Stopping short of it gives a
+        ``ConvergenceWarning``.
     n_scales, n_orientations, neighborhood_width
         As in `SteerableStatsTransformer`.
     random_state : int, RandomState, Generator or None, default=None
@@ -103,6 +75,11 @@ class StatisticsSynthesizer(BaseSynthesizer):
         Number of joblib workers, each with its own images.
     verbose : int, default=0
         Show a progress bar if positive.
+
+    See Also
+    --------
+    phase_scramble : Noise with the same spectrum.
+    HeegerBergenSynthesizer : Much faster, and matches only histograms.
 
     Examples
     --------
@@ -154,169 +131,143 @@ class StatisticsSynthesizer(BaseSynthesizer):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def transform(self, X: Images) -> np.ndarray | list[np.ndarray]:
-        """Synthesize one image for each target.
+    def transform(self, X: Any) -> np.ndarray | list[np.ndarray]:
+        """Synthesize one image for each target. Each repeat of a target gives a further sample.
 
         Parameters
         ----------
-        X : array, tensor, or sequence of arrays, Pillow images or paths
-            The targets; see :ref:`images`.
+        X : DataFrame, array, tensor, or sequence of arrays, Pillow images, paths or Series
+            Rows of statistics, or images; see :ref:`images`.
 
         Returns
         -------
         ndarray of shape (n_images, h, w) or (n_images, h, w, channels)
             A list if the outputs differ in size.
         """
-        return gather_images([result.image for result in self._synthesize_all(list_sources(X))])
+        return gather_images([result.image for result in self._run(list_targets(X), 1)])
 
     def synthesize(self, image: Any) -> SynthesisResult:
         """Synthesize one image, and report how well it matches.
 
         Parameters
         ----------
-        image : array, tensor, Pillow image or path
-            The target.
+        image : array, tensor, Pillow image, path or Series
+            The target. A Series holds some or all statistics by name, as a row from a
+            `SteerableStatsTransformer` with the same settings does, and needs ``output_shape``.
 
         Returns
         -------
         SynthesisResult
         """
-        return self._synthesize_all([as_source(image)])[0]
+        return self._run([as_target(image)], 1)[0]
 
-    def _check_parameters(self, boundary: str | None = None) -> TextureStatistics:
-        """Return the module that the parameters describe, if they are valid."""
+    def sample(self, target: Any, n_samples: int) -> list[SynthesisResult]:
+        """Synthesize distinct samples of one target, in batches, which is faster than in turn.
+
+        Parameters
+        ----------
+        target : array, tensor, Pillow image, path or Series
+            As in `synthesize`.
+        n_samples : int
+            How many.
+
+        Returns
+        -------
+        list of SynthesisResult
+        """
+        return self._run([as_target(target)], check_int("n_samples", n_samples, 1))
+
+    def _list_targets(self, X: Any) -> list[Source]:
+        return list_targets(X)
+
+    def _check_parameters(self) -> None:
         self._check_stops()
         resolve_device(self.device)
-        module = TextureStatistics(
+        self._make_meter()
+        if (shape := self._check_output_shape()) is not None:
+            check_image_size(shape, self.n_scales, "output_shape")
+
+    def _make_meter(self, **selection: Any) -> TextureStatistics:
+        return TextureStatistics(
             self.statistics,
             n_scales=self.n_scales,
             n_orientations=self.n_orientations,
             neighborhood_width=self.neighborhood_width,
             color=self.color,
-            boundary=boundary or self.boundary,
+            boundary=self.boundary,
             pooling=self.pooling,
-            include=self.include,
-            exclude=self.exclude,
+            **(selection or {"include": self.include, "exclude": self.exclude}),
         )
-        if (shape := self._check_output_shape()) is not None:
-            check_image_size(shape, self.n_scales, "output_shape")
-        return module
 
-    def _output_boundary(self) -> str:
-        """Under a set that wraps, the output has no seam for reflection to avoid, and tiles."""
-        wraps = (
-            TextureStatistics(self.statistics).table().boundary == "wrap" and self.pooling is None
-        )
-        return "wrap" if wraps and self.boundary == "reflect" else self.boundary
-
-    def _check_stops(self) -> tuple[int, float]:
+    def _check_stops(self) -> Stops:
         max_iter, tol = _AUTO_STOPS["whole" if self.pooling is None else "pooled"]
         if self.max_iter != "auto":
             max_iter = check_int("max_iter, if not 'auto',", self.max_iter, 0)
         if self.tol != "auto":
             tol = check_real("tol, if not 'auto',", self.tol, 0)
-        return max_iter, tol
+        return Stops(max_iter, tol)
 
-    def _read(self, source: Source) -> tuple[np.ndarray, np.ndarray | None, tuple[int, int]]:
-        """Return the target and any starting image, channels first, and the output's shape."""
+    @property
+    def _starts_white(self) -> bool:
+        return isinstance(self.initial_image, str) and self.initial_image == "white"
 
-        def read(image: Source) -> np.ndarray:
-            pixels = np.atleast_3d(image.read(self.color))
-            check_image_size(pixels.shape[:2], self.n_scales, image.name)
-            return pixels.transpose(2, 0, 1).copy()
+    def _read(self, source: Source) -> Request:
+        initial = None if self._starts_white else self.initial_image
+        return read_request(source, self._make_meter, self._check_output_shape(), initial)
 
-        target, start, shape = read(source), None, self._check_output_shape()
-        size = target.shape[1], target.shape[2]
-        if self.initial_image is not None:
-            start = read(as_source(self.initial_image, "initial_image"))
-            if len(start) != len(target):
-                raise ValueError(f"initial_image has {len(start)} bands, not {len(target)}.")
-            if shape not in (None, start.shape[1:]):
-                raise ValueError(f"initial_image has the shape {start.shape[1:]}, not {shape}.")
-            shape = start.shape[1], start.shape[2]
-        shape = shape or size
-        if self.pooling is not None and shape != size:
-            raise ValueError(
-                f"With pooling, output_shape must be that of {source.name}, {size}; got {shape}."
-            )
-        if max(target.size, len(target) * shape[0] * shape[1]) > MAX_SYNTHESIS_PIXELS:
-            raise ValueError(
-                f"{source.name} is {size} and its output {shape}; synthesis takes at most "
-                f"{MAX_SYNTHESIS_PIXELS:,} pixels in each, over all channels. Crop or reduce it."
-            )
-        if self.pooling is not None:
-            n_pooled = len(target) * sum(region.size for region in self.pooling.regions(size))
-            if 2 * target.size + n_pooled > _MAX_POOLED_LOAD:
-                raise ValueError(
-                    f"The windows of {source.name} hold {n_pooled:,} pixels; with twice its own, "
-                    f"synthesis takes at most {_MAX_POOLED_LOAD:,}. Reduce it, or their overlap."
-                )
-        return target, start, shape
-
-    def _synthesize_all(self, sources: list[Source]) -> list[SynthesisResult]:
+    def _run(self, sources: list[Source], n_samples: int) -> list[SynthesisResult]:
         self._check_parameters()
-        for source in sources[1:]:  # A bad image must fail before minutes are spent on others.
-            self._read(source)
-        (seed,) = draw_seeds(self.random_state, 1)
         alone = len(sources) == 1
-        results = run_tasks(
-            [partial(self._synthesize_one, source, seed, alone) for source in sources],
+        # This also makes a bad target fail before minutes are spent on others.
+        keys = [0] if alone else [content_key(self._read(source).content) for source in sources]
+        (seed,) = draw_seeds(self.random_state, 1)
+        if isinstance(self.random_state, Integral):  # Any other kind could not be recorded.
+            seed = int(self.random_state)
+        by_source = run_tasks(
+            [
+                partial(self._sample, source, seed, range(first, first + n_samples), alone)
+                for source, first in zip(sources, number_repeats(keys), strict=True)
+            ],
             n_jobs=self.n_jobs,
             verbose=0 if alone else self.verbose,
             description="Synthesizing",
             unit="image",
         )
-        missed = [
-            f"{source.name} stopped at {result.error:.2g} after {result.n_iter} steps"
-            for source, result in zip(sources, results, strict=True)
-            if not result.converged
-        ]
-        if missed:
-            warnings.warn(
-                f"Synthesis did not reach a relative error of tol={self._check_stops()[1]:g}: "
-                f"{'; '.join(missed[:10])}. Raise max_iter or tol.",
-                ConvergenceWarning,
-                stacklevel=3,
-            )
+        results = [result for samples in by_source for result in samples]
+        names = [f"Sample {i + 1}" for i in range(n_samples)] if n_samples > 1 else None
+        _warn_of_misses(results, names or [one.name for one in sources], self._check_stops().tol)
         return results
 
-    @plain_torch()
-    @torch.inference_mode(False)
-    @torch.enable_grad()
-    def _synthesize_one(self, source: Source, seed: int, show_steps: bool) -> SynthesisResult:
-        target, initial, shape = self._read(source)
-        max_iter, tol = self._check_stops()
-        rng = image_rng(seed, target)
-        meters = self._check_parameters(), self._check_parameters(self._output_boundary())
-        problem = Problem(*meters, target, resolve_device(self.device))
-        check_finite(problem.values.cpu().numpy(), source.name)
-        start = problem.noise(shape, rng)
-        if initial is not None:
-            # A flat image has no gradient to follow.
-            nudge = 0.01 * (start - problem.mean) if not np.ptp(initial, axis=(1, 2)).any() else 0
-            start = start.new_tensor(initial) + nudge
+    def _sample(
+        self, source: Source, seed: int, samples: range, show_steps: bool
+    ) -> list[SynthesisResult]:
+        request, device = self._read(source), resolve_device(self.device)
+        return draw_samples(
+            request,
+            seed,
+            samples,
+            self._check_stops(),
+            device=device,
+            starts_white=self._starts_white,
+            recipe=make_recipe(self, seed, request, device),
+            verbose=bool(self.verbose and show_steps),
+        )
 
-        errors = []
-        steps = islice(problem.descend(start, rng), max_iter + 1)
-        hidden = not (self.verbose and show_steps)
-        with tqdm(total=max_iter, desc="Synthesizing", unit="step", disable=hidden) as bar:
-            for step in steps:
-                errors.append(step.error.item())
-                bar.set_postfix_str(f"error {errors[-1]:.4f}, stops at {tol:g}", refresh=False)
-                bar.update(len(errors) > 1)
-                if errors[-1] <= tol:
-                    bar.total = bar.n
-                    break
-        by_group = group_errors(
-            step.values.cpu().numpy(),
-            problem.values.cpu().numpy(),
-            np.array([column.group for column in problem.table.columns]),
-        )
-        return SynthesisResult(
-            image=(step.image.movedim(0, -1) if self.color else step.image[0]).cpu().numpy().copy(),
-            error=errors[-1],
-            converged=errors[-1] <= tol,
-            n_iter=len(errors) - 1,
-            loss_curve=np.array(errors),
-            group_errors=by_group,
-        )
+
+def _warn_of_misses(results: list[SynthesisResult], names: list[str], tol: float) -> None:
+    missed = [pair for pair in zip(names, results, strict=True) if not pair[1].converged]
+    if not missed:
+        return
+    reports = [
+        f"{name} {'stalled' if one.stalled else 'stopped'} at {one.error:.2g} after "
+        f"{one.n_iter} steps, worst in {one.group_errors.idxmax()}"
+        for name, one in missed[:10]
+    ]
+    advice = "Raise max_iter or tol."
+    if all(result.stalled for _, result in missed):
+        advice = "It no longer improved; raise tol, or try another random_state."
+    warnings.warn(
+        f"Synthesis did not reach a relative error of tol={tol:g}: {'; '.join(reports)}. {advice}",
+        ConvergenceWarning,
+        stacklevel=4,
+    )

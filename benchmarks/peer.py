@@ -59,10 +59,16 @@ def synthesis(file: str, tolerance: float, max_steps: int) -> tuple[float, float
     return best
 
 
+def error(file: str) -> float:
+    """Return the relative error of the second image of a pair, as `synthesis` measures it."""
+    target, image = torch.from_numpy(np.load(file))[:, None, None].to(DEVICE)
+    model = plenoptic.models.PortillaSimoncelli(target.shape[-2:]).to(DEVICE)
+    loss, wanted = plenoptic.loss.portilla_simoncelli_loss_factory(model, target), model(target)
+    return (loss(model(image), wanted) / loss(wanted, 0 * wanted)).item()
+
+
 if __name__ == "__main__":
     for line in sys.stdin:
         name, *arguments = json.loads(line)
-        print(
-            json.dumps({"statistics": statistics, "synthesis": synthesis}[name](*arguments)),
-            flush=True,
-        )
+        answer = {"statistics": statistics, "synthesis": synthesis, "error": error}[name]
+        print(json.dumps(answer(*arguments)), flush=True)

@@ -22,3 +22,10 @@ def assert_close(actual, expected, meter, rtol=2e-4):
     excess = np.abs(actual - expected) - rtol * (np.abs(expected) + sizes / 10)
     worst = np.unravel_index(np.argmax(excess), excess.shape)
     assert (excess <= 0).all(), f"{info.index[worst[-1]]}: {actual[worst]} != {expected[worst]}"
+
+
+def corner_power(image):
+    """The mean power beyond 1.2 times Nyquist, which a pixel checkerboard raises."""
+    window = np.outer(*map(np.hanning, image.shape))
+    power = np.abs(np.fft.fft2((image - image.mean()) * window)) ** 2
+    return power[np.hypot(*np.meshgrid(*map(np.fft.fftfreq, image.shape[::-1]))) > 0.6].mean()

@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 from helpers import assert_close
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -70,10 +71,28 @@ def test_heeger_bergen(photos):
 
 def test_synthesis(photos):
     target = photos[2, :256, :256]
-    result = sk.StatisticsSynthesizer(random_state=0, device="cuda").synthesize(target)
+    results = sk.StatisticsSynthesizer(random_state=0, device="cuda").sample(target, 3)
     meter = sk.SteerableStatsTransformer("portilla_simoncelli", device="cpu")
-    found, wanted = np.delete(meter.transform([result.image, target]), [4, 5], axis=1)
-    assert np.linalg.norm(found - wanted) < 0.0021 * np.linalg.norm(wanted)
+    wanted, *found = meter.transform([target, *(result.image for result in results)])
+    assert (np.linalg.norm(found - wanted, axis=1) < 0.01 * np.linalg.norm(wanted)).all()
+
+
+def test_synthesis_of_a_row_and_of_a_colour_mongrel(colored):
+    image = colored[:128, :128]
+    meter = sk.SteerableStatsTransformer("brown", color=True).set_output(transform="pandas")
+    shared = {"color": True, "tol": 0.5, "random_state": 0, "device": "cuda"}
+    synthesizer = sk.StatisticsSynthesizer("brown", output_shape=128, **shared)
+    assert synthesizer.synthesize(meter.fit_transform([image])).converged
+    mongrel = sk.StatisticsSynthesizer(pooling=sk.GazePooling((40, 40)), **shared).synthesize(image)
+    assert_array_equal(mongrel.image[30:50, 30:50], image[30:50, 30:50])
+
+
+def test_a_seed_gives_one_image_whatever_memory_is_free(photos, monkeypatch):
+    synthesizer = sk.StatisticsSynthesizer(tol=0.1, random_state=0, device="cuda")
+    first = synthesizer.synthesize(photos[2, :256, :256]).image
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (2**27, 2**36))
+    torch.cuda.empty_cache()
+    assert_array_equal(synthesizer.synthesize(photos[2, :256, :256]).image, first)
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,11 @@ def test_format_1_gives_the_same_numbers_also_when_stored_again(file):
             found = getattr(stored, method)
             found = found if arguments is None else found(*arguments)
             found = np.asarray(found.values if method == "get_explanation" else found)
-            if expected.dtype == object:
+            if file.stem == "StatisticsSynthesizer":  # A seed gives another sample in each release.
+                assert_allclose(
+                    [found.mean(), found.std()], [expected.mean(), expected.std()], 0.02
+                )
+            elif expected.dtype == object:
                 assert_array_equal(found, expected)
             else:
                 is_raw = file.stem in ("brown", "GridPooling", "GazePooling", "TextureStatistics")

@@ -17,7 +17,7 @@ _GPU_BATCH_PIXELS = 1024 * 128 * 128
 # A generous bound on working memory, float64 and pooling included.
 _GPU_BYTES_PER_PIXEL = 4096
 # With a gradient, the GPU's takes about 2 GB.
-_STEADY_BATCH_PIXELS = {"cpu": 32 * 128 * 128, "cuda": 128 * 128 * 128}
+_STEADY_CPU_PIXELS, _STEADY_GPU_PIXELS = 32 * 128 * 128, 128 * 128 * 128
 
 _is_steady = ContextVar("is_steady", default=False)
 
@@ -45,7 +45,7 @@ def resolve_device(device: Device) -> torch.device:
 def batch_pixels(device: torch.device) -> int:
     """Return the number of pixels to process at once."""
     if _is_steady.get():
-        return _STEADY_BATCH_PIXELS[device.type]
+        return _STEADY_GPU_PIXELS if device.type == "cuda" else _STEADY_CPU_PIXELS
     if device.type != "cuda":
         _keep_freed_memory()
         return _CPU_BATCH_PIXELS

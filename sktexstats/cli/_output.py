@@ -33,7 +33,9 @@ def check_outputs(files: Iterable[Path], inputs: Iterable[Any] = ()) -> None:
     existing = {_identity(file): file for file in files if file.exists()}
     for name in inputs if existing else ():
         if Path(name).exists() and (file := existing.get(_identity(Path(name)))):
-            raise ValueError(f"{file} is one of the images; choose another output.")
+            raise ValueError(
+                f"{file} is one of the images, or the target itself; choose another output."
+            )
     for file in files:
         if file.parent == STANDARD_OUTPUT:
             raise ValueError("This command writes several files; -o must name a folder.")

@@ -81,6 +81,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     synthesize = add_command("synthesize", "synthesize an image like another", "FILE", None)
     _add_synthesis_arguments(synthesize)
+    add_integer(synthesize, "--samples", 1, 1, "distinct samples; several are numbered")
 
     for command in (rank, depletion):
         add_integer(command, "--size", 128, 8, "side of a crop")
@@ -103,13 +104,14 @@ def build_parser() -> argparse.ArgumentParser:
                 const="bands",
                 help="use every band as it is",
             )
-    for command in (rank, stats, depletion):
+    for command in (rank, stats, depletion, synthesize):
         command.add_argument(
             "--boundary",
             choices=["auto", "wrap", "zero", "reflect"],
             default="auto",
             help="what lies beyond an image's edge (default: the set's own rule)",
         )
+    for command in (rank, stats, depletion):
         command.add_argument("--omit-nan", action="store_true", help="treat NaN pixels as missing")
     for command in (rank, stats, depletion, synthesize):
         add_integer(command, "--scales", 4, 1, "pyramid levels")
@@ -131,7 +133,12 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _add_synthesis_arguments(command: argparse.ArgumentParser) -> None:
-    command.add_argument("image", type=_path, metavar="IMAGE", help="the target")
+    command.add_argument(
+        "images", type=_path, nargs="+", metavar="IMAGE", help="the target; several are blended"
+    )
+    command.add_argument(
+        "--weights", type=float, nargs="+", metavar="W", help="each image's share (default: equal)"
+    )
     command.add_argument(
         "--method",
         choices=["statistics", "heeger-bergen"],
@@ -139,11 +146,16 @@ def _add_synthesis_arguments(command: argparse.ArgumentParser) -> None:
         help="match statistics (the default), or histograms",
     )
     command.add_argument(
-        "--statistics", metavar="SET", help=f"{_SETS} (default: portilla_simoncelli)"
+        "--statistics",
+        metavar="SET",
+        help=f"{_SETS} (default: portilla_simoncelli, or the set that a CSV file's names need)",
     )
     for flag, verb in (("--include", "match only"), ("--exclude", "leave out")):
-        summary = f"{verb} these groups or columns"
+        summary = f"{verb} these groups or columns, or those in a CSV file from rank"
         command.add_argument(flag, nargs="+", action="extend", metavar="NAME", help=summary)
+    command.add_argument(
+        "--top", type=_at_least(1), metavar="N", help="take the first N names of each CSV file"
+    )
     command.add_argument(
         "--size", nargs="+", metavar="N", help="the output's side, or its height and width"
     )
@@ -154,5 +166,11 @@ def _add_synthesis_arguments(command: argparse.ArgumentParser) -> None:
         "--scaling", type=float, metavar="S", help="growth of a mongrel's windows (default: 0.5)"
     )
     command.add_argument(
+        "--fovea-radius", type=float, metavar="R", help="pixels kept as they are (default: 16 / S)"
+    )
+    command.add_argument(
         "--iterations", type=_at_least(1), metavar="N", help="most steps, or Heeger-Bergen rounds"
+    )
+    command.add_argument(
+        "--tol", type=float, metavar="E", help="stop at this relative error (default: 0.02)"
     )

@@ -5,27 +5,39 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-import imagecodecs
 import numpy as np
-import tifffile
-from PIL import Image
+import pandas as pd
 
-from sktexstats.images import load_image
-from sktexstats.statistics import GazePooling
-from sktexstats.synthesis import HeegerBergenSynthesizer, StatisticsSynthesizer
+from sktexstats._tables import SETS, find_columns
+from sktexstats._utils import replacing
+from sktexstats.images import as_source
+from sktexstats.statistics import GazePooling, SteerableStatsTransformer, TextureStatistics
+from sktexstats.synthesis import (
+    HeegerBergenSynthesizer,
+    StatisticsSynthesizer,
+    check_format,
+    has_deep_pixels,
+    record_file,
+    write_image,
+)
 
-from ._output import check_outputs, replacing
+from ._names import is_file, read_names
+from ._output import check_outputs
 
-_SUFFIXES = (".png", ".tif", ".tiff", ".jpg", ".jpeg", ".bmp", ".webp")
-_STATISTICS_ONLY = ("statistics", "include", "exclude", "fixation", "scaling")
+_GAZE_OPTIONS = ("scaling", "fovea_radius")
+_STATISTICS_ONLY = ("statistics", "include", "exclude", "top", "fixation", "tol", "weights")
 
 
 def run(options: Namespace) -> None:
-    target = load_image(options.image, color=options.color)
-    if options.output.exists() and options.output.samefile(options.image):
-        raise ValueError(f"{options.output} is the target itself; choose another output.")
-    _check_format(options.output, target)
-    check_outputs([options.output])
+    files, is_matched = (
+        _output_files(options.output, options.samples),
+        options.method == "statistics",
+    )
+    sources = [as_source(image) for image in options.images]
+    for source in sources:
+        check_format(options.output, source.read(options.color))
+    check_outputs([*files, *map(record_file, files if is_matched else ())], options.images)
+    is_deep = any(has_deep_pixels(source, options.color) for source in sources)
     shared: dict[str, Any] = {
         "output_shape": _numbers("--size", options.size),
         "color": options.color,
@@ -35,41 +47,119 @@ def run(options: Namespace) -> None:
         "device": options.device,
         "verbose": int(not options.quiet),
     }
-    synthesize = _heeger_bergen if options.method == "heeger-bergen" else _match_statistics
-    image, report = synthesize(options, shared)
-    with replacing(options.output) as draft:
-        _save(image, target if options.color else load_image(options.image, color=True), draft)
-    print(f"{report}Wrote {options.output}")
+    report = (_match_statistics if is_matched else _heeger_bergen)(options, shared, files, is_deep)
+    print(f"{report}Wrote {files[0]}" + (f" to {files[-1]}" if files[1:] else ""))
 
 
-def _heeger_bergen(options: Namespace, shared: dict[str, Any]) -> tuple[np.ndarray, str]:
-    for name in _STATISTICS_ONLY:
-        if getattr(options, name) is not None:
-            raise ValueError(f"--{name} does not apply to --method heeger-bergen.")
+def _output_files(output: Path, n_samples: int) -> list[Path]:
+    if n_samples == 1:
+        return [output]
+    width = len(str(n_samples))
+    return [output.with_stem(f"{output.stem}_{i + 1:0{width}}") for i in range(n_samples)]
+
+
+def _heeger_bergen(
+    options: Namespace, shared: dict[str, Any], files: list[Path], is_deep: bool
+) -> str:
+    given = [
+        name for name in (*_STATISTICS_ONLY, *_GAZE_OPTIONS) if getattr(options, name) is not None
+    ]
+    if given := given + ["boundary"] * (options.boundary != "auto"):
+        raise ValueError(f"{_flag(given[0])} does not apply to --method heeger-bergen.")
+    if options.images[1:]:
+        raise ValueError("--method heeger-bergen takes one image, and cannot blend several.")
     rounds = {"n_iter": options.iterations} if options.iterations else {}
-    synthesizer = HeegerBergenSynthesizer(**rounds, **shared)
-    return synthesizer.transform([options.image])[0], ""
+    images = HeegerBergenSynthesizer(**rounds, **shared).transform(options.images * len(files))
+    for image, file in zip(images, files, strict=True):
+        with replacing(file) as draft:
+            write_image(image, draft, is_deep)
+    return ""
 
 
-def _match_statistics(options: Namespace, shared: dict[str, Any]) -> tuple[np.ndarray, str]:
-    pooling = None
-    if options.fixation is not None:
-        scaling = {} if options.scaling is None else {"scaling": options.scaling}
-        pooling = GazePooling(_numbers("--fixation", options.fixation), **scaling)
-    elif options.scaling is not None:
-        raise ValueError("--scaling needs --fixation.")
-    result = StatisticsSynthesizer(
-        options.statistics or "portilla_simoncelli",
-        include=_names(options.include),
-        exclude=_names(options.exclude),
-        pooling=pooling,
-        max_iter=options.iterations or "auto",
-        **shared,
-    ).synthesize(options.image)
-    return result.image, (
-        f"Relative error {result.error:.4f} after {result.n_iter} steps. By group:\n"
-        f"{result.group_errors.rename_axis(None).round(4).to_string()}\n"
+def _match_statistics(
+    options: Namespace, shared: dict[str, Any], files: list[Path], is_deep: bool
+) -> str:
+    include, exclude = (
+        read_names(words, options.top) for words in (options.include, options.exclude)
     )
+    has_file = any(map(is_file, [*(options.include or ()), *(options.exclude or ())]))
+    if options.top and not has_file:
+        raise ValueError("--top needs a CSV file in --include or --exclude.")
+    statistics, report = options.statistics or "portilla_simoncelli", ""
+    if has_file and not options.statistics:
+        statistics = _find_set([*(include or ()), *(exclude or ())], options)
+        report = f"The names were taken for those of --statistics {statistics}.\n"
+    synthesizer = StatisticsSynthesizer(
+        statistics,
+        include=include,
+        exclude=exclude,
+        boundary=options.boundary,
+        pooling=_pooling(options),
+        max_iter=options.iterations or "auto",
+        tol="auto" if options.tol is None else options.tol,
+        **shared,
+    )
+    weights = _shares(options.weights, len(options.images))
+    target = (
+        _blend(options.images, weights, synthesizer) if options.images[1:] else options.images[0]
+    )
+    results = synthesizer.sample(target, len(files))
+    for result, file in zip(results, files, strict=True):
+        if result.recipe is not None:  # A blend's row does not tell its images' depth.
+            result.recipe["target"]["over_8_bits"] = is_deep
+        result.save(file)
+        label = f"{file.name}: relative" if files[1:] else "Relative"
+        report += f"{label} error {result.error:.4f} after {result.n_iter} steps.\n"
+    worst = pd.concat([result.group_errors for result in results], axis=1).max(axis=1)
+    heading = "By group, at worst:" if files[1:] else "By group:"
+    return f"{report}{heading}\n{worst.rename_axis(None).round(4).to_string()}\n"
+
+
+def _find_set(names: list[str], options: Namespace) -> str:
+    """Return the set that has most of these names. Of several, that is the default of ``rank``."""
+
+    def count_known(statistics: str, color: bool) -> int:
+        settings = {"n_scales": options.scales, "n_orientations": options.orientations}
+        info = TextureStatistics(statistics, color=color, **settings).get_feature_info()
+        return len(names) - len(find_columns(info, names)[1])
+
+    best = max(SETS, key=lambda statistics: count_known(statistics, True))
+    if not options.color and count_known(best, False) < count_known(best, True):
+        raise ValueError("These are the names of statistics in colour. Add --color.")
+    return best
+
+
+def _pooling(options: Namespace) -> GazePooling | None:
+    given = {
+        name: getattr(options, name) for name in _GAZE_OPTIONS if getattr(options, name) is not None
+    }
+    if options.fixation is not None:
+        return GazePooling(_numbers("--fixation", options.fixation), **given)
+    if given:
+        raise ValueError(f"{_flag(next(iter(given)))} needs --fixation.")
+    return None
+
+
+def _shares(weights: list[float] | None, n_images: int) -> np.ndarray:
+    shares = np.array(weights or [1.0] * n_images)
+    if len(shares) != n_images:
+        raise ValueError(f"--weights has {len(shares)} number(s) for {n_images} image(s).")
+    if not ((shares >= 0).all() and 0 < shares.sum() < np.inf):
+        raise ValueError("--weights must be finite and not negative, and not all 0.")
+    return shares / shares.sum()
+
+
+def _blend(images: list[Path], shares: np.ndarray, synthesizer: StatisticsSynthesizer) -> pd.Series:
+    """Return the weighted mean of the images' rows. The first image sets the default size."""
+    if synthesizer.output_shape is None:
+        synthesizer.set_params(output_shape=as_source(images[0]).read(synthesizer.color).shape[:2])
+    names = "statistics", "n_scales", "n_orientations", "color", "boundary", "pooling", "device"
+    meter = SteerableStatsTransformer(**{name: getattr(synthesizer, name) for name in names})
+    return pd.Series(shares @ meter.fit_transform(images), meter.get_feature_names_out())
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
 
 def _numbers(flag: str, words: list[str] | None) -> tuple[int, ...] | None:
@@ -80,30 +170,3 @@ def _numbers(flag: str, words: list[str] | None) -> tuple[int, ...] | None:
         return tuple(int(number) for number in re.split(r"[\s,x×]+", " ".join(words)))
     except ValueError:
         raise ValueError(f"{flag} takes whole numbers; got {' '.join(words)!r}.") from None
-
-
-def _names(words: list[str] | None) -> list[str] | None:
-    # Commas separate names, except within the brackets of a column's own name.
-    return words and [name.strip() for word in words for name in re.split(r",(?![^(]*\))", word)]
-
-
-def _check_format(file: Path, target: np.ndarray) -> None:
-    if file.suffix.lower() not in _SUFFIXES:
-        raise ValueError(f"{file} must end in one of {', '.join(_SUFFIXES)}.")
-    if (target.min() < 0 or target.max() > 1) and not _is_tiff(file):
-        raise ValueError("The target's pixels go beyond [0, 1], which only a .tif can hold.")
-
-
-def _is_tiff(file: Path) -> bool:
-    return file.suffix.lower() in (".tif", ".tiff")
-
-
-def _save(image: np.ndarray, target: np.ndarray, file: Path) -> None:
-    """Keep a deep target's precision, where the format can. Only its RGB shows its depth."""
-    is_deep = np.abs(target.clip(0, 1) * 255 - np.rint(target * 255)).max() > 1e-3
-    if _is_tiff(file) and (image.ndim == 2 or is_deep):
-        tifffile.imwrite(file, image, photometric="minisblack" if image.ndim == 2 else "rgb")
-    elif file.suffix.lower() == ".png" and is_deep:
-        file.write_bytes(imagecodecs.png_encode(np.rint(image * 65535).astype(np.uint16)))
-    else:
-        Image.fromarray(np.rint(image * 255).astype(np.uint8)).save(file)

@@ -13,6 +13,8 @@ _FAINT = 0.02
 _FEWEST_SAMPLES = 4
 # A value below this share of the contrast is not told from 0.
 _RESOLUTION = 0.01
+# Nor can float32 tell a hundredth of this share of a value.
+_PRECISION = 2e-4
 # A window's values count as at least this share of the usual window's.
 _FAINT_WINDOW = 0.1
 
@@ -62,9 +64,10 @@ class Errors:
         scales = np.array([by_channels[column.channels] for column in columns]) ** -degrees
         scales = scales * matched.cpu().numpy()
 
-        sizes = target.values.cpu().double().numpy() - (degrees > 0) * blank.cpu().numpy()
+        values = target.values.cpu().double().numpy()
+        sizes = np.hypot(values - (degrees > 0) * blank.cpu().numpy(), _PRECISION * values) * scales
         least = _RESOLUTION ** np.maximum(degrees, 1) * (scales > 0)
-        lengths = ((sizes * scales) ** 2 + least**2) @ membership
+        lengths = (sizes**2 + least**2) @ membership
         lengths[:, ~lengths.any(0)] = 1
         window_lengths = (lengths + _FAINT_WINDOW**2 * lengths.mean(0)) * len(self.groups)
         self._scales, self._membership = tensor(scales).clamp_max(1e38), tensor(membership)
@@ -74,7 +77,7 @@ class Errors:
         )
 
     def squares(self, values: Tensor) -> tuple[Tensor, Tensor]:
-        """From ``(n, regions, columns)`` to the squared errors of the groups, and of the regions."""
+        """From ``(n, regions, columns)`` to the squared errors of groups, and of regions."""
         cells = ((values - self._target) * self._scales).square() @ self._membership
         return cells.sum(1) * self._group_weights, (cells * self._window_weights).sum(2)
 

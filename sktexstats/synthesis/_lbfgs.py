@@ -14,6 +14,7 @@ from torch.linalg import solve_triangular
 _HISTORY = 12
 _MAX_BACKTRACKS = 12
 _SUFFICIENT_DECREASE = 1e-4
+_MOST_ROUND_OFF = 0.2
 
 Preconditioner = Callable[[Tensor], Tensor]
 
@@ -65,7 +66,7 @@ class Descent:
         """Return whether the trial has become the `point`, and choose the next one."""
         if self._value is not None:
             rise, expected = value - self._value, self._length * self._slope
-            if not rise < _SUFFICIENT_DECREASE * expected:
+            if not (rise < _SUFFICIENT_DECREASE * expected or self._is_round_off(rise, gradient)):
                 # Go to the minimum of the parabola through what is known; NaN takes the short end.
                 self._backtrack(min(0.5, max(0.1, -expected / (2 * (rise - expected)))))
                 return False
@@ -75,6 +76,11 @@ class Descent:
         self.point, self._value, self._gradient = self.trial, value, gradient
         self._aim()
         return True
+
+    def _is_round_off(self, rise: float, gradient: Tensor) -> bool:
+        """Whether the slopes at both ends of a step show a fall, which a small rise hides."""
+        is_small = rise < _MOST_ROUND_OFF * (self._value or 0)
+        return is_small and abs(_dot(gradient, self._direction).item()) < -0.9 * self._slope
 
     def _aim(self) -> None:
         gradient, hessian = self._gradient, self._hessian

@@ -16,6 +16,7 @@ _SHRINKAGE = 0.1
 _SHIFT_SHARE = 0.1
 # Gaps of more spreads than this grow only logarithmically, so that no outlier takes over.
 _KNEE = 50
+_ROUND_OFF = 2e-6
 # Corner power below this share of the variance is invisible.
 _LEAST_CORNER_POWER = 1e-6
 
@@ -52,7 +53,7 @@ class WhitenedLoss:
         self._target, shift = target, moves.double().mean(0)
         deviations = (moves - shift).transpose(0, 1)
         least = shift.new_tensor([least_spread * (not column.degree) for column in table.columns])
-        least = least + 1e-6 * target.abs()
+        least = least + _ROUND_OFF * target.abs()
         # Where noise shifts a statistic far more than it scatters it, as it does the kurtosis of a
         # nearly flat window, the scatter alone would give that statistic all the weight.
         spread = (deviations.square().mean(1) + (_SHIFT_SHARE * shift) ** 2 + least**2).sqrt()

@@ -11,6 +11,7 @@ from torch import Tensor
 from sktexstats._utils import Shape
 from sktexstats.statistics import TextureStatistics
 
+from ._centering import Centering
 from ._errors import Errors, find_matched
 from ._lbfgs import Descent
 from ._loss import CornerGuard, WhitenedLoss
@@ -34,22 +35,25 @@ class _Weights(NamedTuple):
     windows: float
     published: float
     """Of the plain distance, in a set whose published units are balanced."""
+    overshoot: float
 
 
-_OF_IMAGE = _Weights(32, 0.002, 0.03, 0, 0)
+_OF_IMAGE = _Weights(32, 0.002, 0.03, 0, 0, 1)
 # No image need have a row's values, such as a mean's, so fine relations must not rule.
-_OF_ROW = _Weights(32, 0.01, 0.003, 0, 100)
-_OF_WINDOWS = _Weights(16, 0.02, 0.1, 1, 0)
+_OF_ROW = _Weights(32, 0.01, 0.003, 0, 100, 30)
+_OF_WINDOWS = _Weights(16, 0.02, 0.1, 1, 0, 1)
 
 
 class Stops(NamedTuple):
     max_iter: int
     tol: float
+    aim: float
+    """The error to stop at, which may be less than the ``tol`` that counts as converged."""
 
     @property
     def patience(self) -> int:
         """The steps within which a run must improve. Who allows more is prepared to wait."""
-        return min(max(self.max_iter // 10, 25), 100)
+        return min(max(self.max_iter // 40, 25), 100)
 
 
 @dataclass
@@ -78,36 +82,40 @@ class Problem:
         self._weights = _OF_WINDOWS if target.regions else _OF_ROW if image is None else _OF_IMAGE
         tiles = (target.table.boundary if meter.boundary == "auto" else meter.boundary) == "wrap"
         self.noise = Noise(target, shape, start, tiles)
+        self._center = Centering(target)
         self._matched = find_matched(target)
         own_shape = shape if image is None else (image.shape[1], image.shape[2])
         levels = np.linalg.solve(channel_mix(target.table), target.moments.means.mean(1))
         blank = target.values.new_tensor(levels)[:, None, None].expand(-1, *own_shape)
-        self.errors = Errors(target, meter._measure(blank[None])[0], self._matched)
+        self.errors = Errors(target, self._measure(blank[None])[0], self._matched)
         self._guard = None
         if image is None:  # A row has no image to probe, so a rough synthesis stands in.
             image = self.noise.start(rng).clamp(*target.bounds)
             self._weigh(image, self.noise, rng)
-            image = self.solve([image], Stops(_STAND_IN_STEPS, 0))[0].image
+            image = self.solve([image], Stops(_STAND_IN_STEPS, 0, 0))[0].image
         elif start == "spectral":
             self._guard = CornerGuard(image, shape)
         probes = self.noise if shape == own_shape else Noise(target, own_shape, start, tiles)
         self._weigh(image, probes, rng)
+
+    def _measure(self, images: Tensor) -> Tensor:
+        return self._center(self._meter._measure(images))
 
     def _weigh(self, image: Tensor, noise: Noise, rng: np.random.Generator) -> None:
         """Weigh the statistics by how noise of the steps' kind on this image moves them."""
         meter, target, count = self._meter, self._target, self._weights.n_probes
         batch_size = meter.best_batch_size(image.shape, image.dtype, image.device)
         sizes = (min(batch_size, count - done) for done in range(0, count, batch_size))
-        probed = [meter._measure(image + _PROBE_CONTRAST * noise.draw(rng, n)) for n in sizes]
+        probed = [self._measure(image + _PROBE_CONTRAST * noise.draw(rng, n)) for n in sizes]
         moves = torch.cat(probed) - (
-            target.values if image is target.image else meter._measure(image[None])
+            target.values if image is target.image else self._measure(image[None])
         )
         least = self._weights.least_spread
         self._distance = WhitenedLoss(target.values, moves, self._matched, target.table, least)
 
     def _losses(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return each image's loss, and the squared errors of its groups and of its regions."""
-        weights, wanted, values = self._weights, self._target.values, self._meter._measure(images)
+        weights, wanted, values = self._weights, self._target.values, self._measure(images)
         groups, windows = self.errors.squares(values)
         losses = self._distance(values).add(
             groups.log1p().sum(1), alpha=weights.groups * len(wanted)
@@ -135,8 +143,10 @@ class Problem:
             excess = (points - images).div_(self.noise.unit)
             # Signs and products are several times faster than comparisons and masks.
             gradients.addcmul_(gradients, excess.sign().abs_(), value=-1)
-            gradients.add_(excess / self.noise.unit, alpha=2 / excess[0].numel())
-            losses = losses + excess.square_().mean((1, 2, 3))
+            gradients.add_(
+                excess / self.noise.unit, alpha=2 * self._weights.overshoot / excess[0].numel()
+            )
+            losses = losses + self._weights.overshoot * excess.square_().mean((1, 2, 3))
             worst = torch.maximum(groups.amax(1), windows.amax(1)).sqrt()
             return torch.column_stack([losses, worst, groups.sqrt()]).tolist(), gradients
 
@@ -158,9 +168,7 @@ class Problem:
                     run.image, run.group_errors = descent.point, groups
                     run.losses.append(loss)
                     run.errors.append(error)
-                run.stalled = run.errors[-1] > stops.tol and (
-                    descent.is_stuck or _has_levelled_off(run, stops.patience)
-                )
+                run.stalled = descent.is_stuck or _has_levelled_off(run, stops.patience)
             active = [(run, descent) for run, descent in active if _goes_on(run, stops)]
             report(runs)
         for run in runs:
@@ -169,7 +177,7 @@ class Problem:
 
 
 def _goes_on(run: Run, stops: Stops) -> bool:
-    return not run.stalled and run.errors[-1] > stops.tol and len(run.errors) <= stops.max_iter
+    return not run.stalled and run.errors[-1] > stops.aim and len(run.errors) <= stops.max_iter
 
 
 def _has_levelled_off(run: Run, patience: int) -> bool:

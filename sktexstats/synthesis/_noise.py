@@ -17,6 +17,8 @@ Start: TypeAlias = Literal["spectral", "pink", "round", "white"]
 
 # Flat parts must be able to move too, by this share of the usual step.
 _LEAST_STEP = 0.2
+# Clipping a nearly grey image would otherwise move its colours further than any step.
+_LEAST_CHROMA_STEP = 0.03
 # Stronger noise would turn some of a scene's edges the wrong way round, for good.
 _POOLED_CONTRAST = 0.4
 _LAYOUT_ROUNDS = 10
@@ -37,6 +39,8 @@ class Noise:
         least = (
             _LEAST_STEP * contrasts.mean((1, 2), keepdims=True) + 1e-6 * np.abs(means).max() + 1e-30
         )
+        if target.table.opponent and kind != "spectral":
+            least = least + _LEAST_CHROMA_STEP * contrasts.mean((1, 2)).max()
         self.unit = float((contrasts + least).max())
         """The greatest contrast."""
         self._size = tensor((contrasts + least) / self.unit)
@@ -51,6 +55,9 @@ class Noise:
             self._spectrum = standard_spectrum(channels, shape, tiles)
             self._colors, power = principal_power(self._spectrum, shape)
             gains = (power / self._frequencies) ** 0.2
+            if target.regions is not None:  # Fine noise would stay on as grain beside edges.
+                self._spectrum /= 1 + (self._frequencies / 0.25) ** 4
+                gains *= self._rounded()
         else:
             gains = self._frequencies**-0.7 * self._rounded()
         self._gains = gains / gains.mean((-2, -1), keepdim=True)
@@ -69,7 +76,9 @@ class Noise:
         if self._spectrum is not None:
             noise = irfft2(self._spectrum * rfft2(self._white(rng)).sgn(), s=self._shape)
         else:
-            power = self._rounded() * self._frequencies ** (-1.5 * (self._kind == "pink"))
+            # No step would take away what a flat start has in the corners.
+            tilt = self._frequencies**-1.5 if self._kind == "pink" else self._rounded()
+            power = self._rounded() * tilt
             noise = filtered(self._white(rng, len(self.mean)), power.sqrt())
             noise /= noise.std()
         noise = mixed(self._unmix, self._contrast * noise)

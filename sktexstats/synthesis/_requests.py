@@ -132,7 +132,7 @@ def _check_load(request: Request) -> None:
 def _read_row(
     source: Source, make_meter: MakeMeter, shape: Shape
 ) -> tuple[TextureStatistics, int, np.ndarray]:
-    """Return the module for the chosen statistics that a row has, its channels, and their values."""
+    """Return the module for a row's chosen statistics, its number of channels, and the values."""
     row, name, meter = source.item, source.name, make_meter()
     labels = as_names(row.index)
     row = pd.to_numeric(row, errors="coerce").astype(float)

@@ -11,7 +11,7 @@ import pandas as pd
 import torch
 from sklearn.base import BaseEstimator
 
-import sktexstats
+from sktexstats import __version__
 from sktexstats._tables import as_labels
 from sktexstats._utils import replacing
 
@@ -91,7 +91,7 @@ def make_recipe(
         parameters["initial_image"] = GIVEN
     recipe = {
         "format": RECORD_FORMAT,
-        "versions": {"sktexstats": sktexstats.__version__, "torch": str(torch.__version__)},
+        "versions": {"sktexstats": __version__, "torch": str(torch.__version__)},
         "device": device.type,
         "n_threads": torch.get_num_threads(),
         "parameters": parameters,

@@ -70,7 +70,7 @@ def draw_samples(
             n_iter=len(run.errors) - 1,
             loss_curve=np.array(run.errors),
             group_errors=pd.Series(run.group_errors, groups, name="error"),
-            stalled=run.stalled,
+            stalled=run.stalled and run.errors[-1] > stops.tol,
             recipe={"sample": sample, "n_samples": len(samples), **recipe},
         )
         for sample, run in zip(samples, runs, strict=True)
@@ -99,5 +99,5 @@ def _make_target(request: Request, device: torch.device) -> Target:
 
 def _show(bar: tqdm, stops: Stops, runs: list[Run]) -> None:
     error = max(run.errors[-1] for run in runs)
-    bar.set_postfix_str(f"error {error:.4f}, stops at {stops.tol:g}", refresh=False)
+    bar.set_postfix_str(f"error {error:.4f}, stops at {stops.aim:g}", refresh=False)
     bar.update(max(len(run.errors) for run in runs) - 1 - bar.n)

@@ -28,7 +28,7 @@ from ._result import SynthesisResult, make_recipe
 from ._sampling import draw_samples
 
 # Small windows hold few samples for so many statistics, and cannot be matched as closely.
-_AUTO_STOPS = {"whole": Stops(200, 0.02), "pooled": Stops(100, 0.3)}
+_AUTO_STOPS = {"whole": Stops(1000, 0.02, 0.02), "pooled": Stops(100, 0.4, 0.05)}
 
 
 class StatisticsSynthesizer(BaseSynthesizer):
@@ -60,11 +60,11 @@ class StatisticsSynthesizer(BaseSynthesizer):
         tells more than the statistics do. ``"white"`` starts from white noise. An image is the
         start itself, and sets the output's shape.
     max_iter : int or "auto", default="auto"
-        Most steps to take. ``"auto"`` is 200, or 100 with pooling.
+        Most steps to take. ``"auto"`` is 1,000, or 100 with pooling.
     tol : float or "auto", default="auto"
         Stop once no group of statistics, and no window, has a greater relative error; see
-        :ref:`stopping`. ``"auto"`` is 0.02, or 0.3 with pooling. Stopping short of it gives a
-        ``ConvergenceWarning``.
+        :ref:`stopping`. Stopping short of it gives a ``ConvergenceWarning``. ``"auto"`` is 0.02.
+        With pooling it is 0.4, and as that is loose, the run goes on towards 0.05.
     n_scales, n_orientations, neighborhood_width
         As in `SteerableStatsTransformer`.
     random_state : int, RandomState, Generator or None, default=None
@@ -200,12 +200,12 @@ class StatisticsSynthesizer(BaseSynthesizer):
         )
 
     def _check_stops(self) -> Stops:
-        max_iter, tol = _AUTO_STOPS["whole" if self.pooling is None else "pooled"]
+        max_iter, tol, aim = _AUTO_STOPS["whole" if self.pooling is None else "pooled"]
         if self.max_iter != "auto":
             max_iter = check_int("max_iter, if not 'auto',", self.max_iter, 0)
         if self.tol != "auto":
-            tol = check_real("tol, if not 'auto',", self.tol, 0)
-        return Stops(max_iter, tol)
+            tol = aim = check_real("tol, if not 'auto',", self.tol, 0)
+        return Stops(max_iter, tol, aim)
 
     @property
     def _starts_white(self) -> bool:
@@ -260,7 +260,8 @@ def _warn_of_misses(results: list[SynthesisResult], names: list[str], tol: float
         return
     reports = [
         f"{name} {'stalled' if one.stalled else 'stopped'} at {one.error:.2g} after "
-        f"{one.n_iter} steps, worst in {one.group_errors.idxmax()}"
+        f"{one.n_iter} steps, worst in "
+        f"{'a window' if one.error > one.group_errors.max() else one.group_errors.idxmax()}"
         for name, one in missed[:10]
     ]
     advice = "Raise max_iter or tol."

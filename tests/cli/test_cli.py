@@ -6,12 +6,12 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from PIL import Image
 
 from sktexstats import SteerableStatsTransformer, load_image
+from sktexstats._utils import replacing
 from sktexstats.cli import main
-from sktexstats.cli._output import replacing
 from sktexstats.images import _sources
 from sktexstats.selection import _contrastive
 
@@ -82,35 +82,6 @@ def test_segmentation(texture_folder, tmp_path):
         assert load_image(tmp_path / "out" / name).std() > 0.05
 
 
-def test_synthesize(texture_folder, tmp_path, capsys):
-    target, output = texture_folder / "a/0.png", tmp_path / "out.png"
-    assert run("synthesize", target, "-o", output, "--method", "heeger-bergen") == 0
-    assert_array_equal(np.sort(load_image(output), None), np.sort(load_image(target), None))
-    options = ["--statistics", "brown", "--iterations", 2]
-    assert (
-        run(
-            "synthesize", target, "-o", output, *options, "--size", "64x80", "--exclude", "end_stop"
-        )
-        == 0
-    )
-    assert load_image(output).shape == (64, 80)
-    out, err = capsys.readouterr()
-    assert "end_stop" not in out
-    assert "did not reach" in err
-    assert run("synthesize", target, "-o", output, *options, "--fixation", "20,200") == 0
-    assert_array_equal(load_image(output)[10:30, 190:210], load_image(target)[10:30, 190:210])
-
-
-def test_synthesize_keeps_16_bits(tmp_path):
-    pixels = np.random.default_rng(0).integers(900, size=(64, 64), dtype=np.uint16)
-    Image.fromarray(pixels).save(tmp_path / "deep.png")
-    run(
-        "synthesize", tmp_path / "deep.png", "-o", tmp_path / "out.png", "--method", "heeger-bergen"
-    )
-    with Image.open(tmp_path / "out.png") as picture:
-        assert_array_equal(np.sort(picture, None), np.sort(pixels, None))
-
-
 @pytest.mark.parametrize(
     ("command", "message"),
     [
@@ -126,7 +97,12 @@ def test_synthesize_keeps_16_bits(tmp_path):
         ("synthesize a/0.png -o a/0.png", "the target itself"),
         ("synthesize a/0.png -o out.txt", "must end in"),
         ("synthesize a/0.png -o out.png --exclude phase", "phase_correlation"),
-        ("synthesize a/0.png -o out.png --fixation 300 2", "outside the image"),
+        ("synthesize a/0.png -o out.png --fovea-radius 30", "needs --fixation"),
+        ("synthesize a/0.png b/1.png -o out.png --weights 1", "1 number"),
+        ("synthesize a/0.png b/1.png -o out.png --weights 1 -1", "not negative"),
+        ("synthesize a/0.png b/1.png -o out.png --method heeger-bergen", "one image"),
+        ("synthesize a/0.png -o out.png --include ranking.csv", "ranking.csv"),
+        ("synthesize a/0.png -o out.png --top 3", "needs a CSV"),
         ("synthesize a/0.png -o out.png --method heeger-bergen --exclude pixel", "does not apply"),
     ],
 )

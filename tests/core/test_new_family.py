@@ -63,6 +63,6 @@ def test_in_colour_masks_windows_and_strips(colored, monkeypatch, batch_pixels):
 
 def test_in_synthesis(photos):
     target = photos[0, :128, :128]
-    result = sk.StatisticsSynthesizer("trial", random_state=0).synthesize(target)
+    result = sk.StatisticsSynthesizer("trial", tol=0.002, random_state=0).synthesize(target)
     assert result.loss_curve[0] > 0.02
     assert brute_force(result.image) == pytest.approx(brute_force(target), rel=0.005)

@@ -118,7 +118,7 @@ def _padded(side: int, reach: int, limit: int, wraps: bool) -> int:
 
 def fast_period(least: int) -> int:
     # An odd period takes twice as long as the next multiple of four.
-    return 4 * next_fast_len(math.ceil(least / 4), real=True)
+    return 4 * next_fast_len(math.ceil(least / 4))
 
 
 def _group_shapes(shapes: list[Shape], max_area: int) -> list[tuple[Shape, list[int]]]:

@@ -15,6 +15,7 @@ from .checks import is_out_of_memory as is_out_of_memory
 from .checks import make_rng as make_rng
 from .devices import Device as Device
 from .devices import batch_pixels as batch_pixels
+from .devices import hold_heap as hold_heap
 from .devices import plain_torch as plain_torch
 from .devices import resolve_device as resolve_device
 from .devices import steady_batches as steady_batches

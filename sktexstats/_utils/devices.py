@@ -76,14 +76,20 @@ def plain_torch() -> Iterator[None]:
         yield
 
 
+def hold_heap() -> torch.Tensor:
+    """Return an untouched block that keeps glibc from trimming the memory now in use, once free."""
+    _keep_freed_memory()
+    return _block(30)
+
+
+def _block(n_megabytes: int) -> torch.Tensor:
+    return torch.empty(n_megabytes * 2**20, dtype=torch.uint8, device="cpu")
+
+
 @cache
 def _keep_freed_memory() -> torch.Tensor:
     """Keep glibc from returning each batch's temporaries to the kernel, to page-fault anew."""
-
-    def block(n_megabytes: int) -> torch.Tensor:
-        return torch.empty(n_megabytes * 2**20, dtype=torch.uint8, device="cpu")
-
     # It maps, and unmaps, any block larger than the largest that it has seen freed, up to 32 MB.
-    block(31)
+    _block(31)
     # It also trims the top of its heap. The cache holds one untouched block above a hole.
-    return max([block(30) for _ in range(5)], key=torch.Tensor.data_ptr)
+    return max([_block(30) for _ in range(5)], key=torch.Tensor.data_ptr)

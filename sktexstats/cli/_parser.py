@@ -172,5 +172,5 @@ def _add_synthesis_arguments(command: argparse.ArgumentParser) -> None:
         "--iterations", type=_at_least(1), metavar="N", help="most steps, or Heeger-Bergen rounds"
     )
     command.add_argument(
-        "--tol", type=float, metavar="E", help="stop at this relative error (default: 0.02)"
+        "--tol", type=float, metavar="E", help="stop at this relative error (default: 0.03)"
     )

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sktexstats._utils import Shape
+from sktexstats._utils import Shape, hold_heap
 from sktexstats.statistics import TextureStatistics
 
 from ._centering import Centering
@@ -20,9 +20,10 @@ from ._target import Target, channel_mix
 
 _PROBE_CONTRAST = 0.12
 _STAND_IN_STEPS = 15
+_N_HOLDS = 3
 _GUARD_WEIGHT = 0.01
 # A run has levelled off when its latest steps leave more than this share of its error.
-_LEVEL = 0.9
+_LEVEL = 0.88
 
 
 class _Weights(NamedTuple):
@@ -38,7 +39,7 @@ class _Weights(NamedTuple):
     overshoot: float
 
 
-_OF_IMAGE = _Weights(32, 0.002, 0.03, 0, 0, 1)
+_OF_IMAGE = _Weights(24, 0.003, 0.1, 0, 0, 1)
 # No image need have a row's values, such as a mean's, so fine relations must not rule.
 _OF_ROW = _Weights(32, 0.01, 0.003, 0, 100, 30)
 _OF_WINDOWS = _Weights(16, 0.02, 0.1, 1, 0, 1)
@@ -89,6 +90,7 @@ class Problem:
         blank = target.values.new_tensor(levels)[:, None, None].expand(-1, *own_shape)
         self.errors = Errors(target, self._measure(blank[None])[0], self._matched)
         self._guard = None
+        self._holds: list[Tensor] = []
         if image is None:  # A row has no image to probe, so a rough synthesis stands in.
             image = self.noise.start(rng).clamp(*target.bounds)
             self._weigh(image, self.noise, rng)
@@ -138,6 +140,8 @@ class Problem:
         # steps out of the target's colours.
         images = self._clipped(points).requires_grad_()
         losses, groups, windows = self._losses(images)
+        if len(self._holds) < _N_HOLDS:  # Or each step's planes would page-fault anew.
+            self._holds.append(hold_heap())
         (gradients,) = torch.autograd.grad(losses.sum(), images)
         with torch.no_grad():
             excess = (points - images).div_(self.noise.unit)

@@ -28,7 +28,7 @@ from ._result import SynthesisResult, make_recipe
 from ._sampling import draw_samples
 
 # Small windows hold few samples for so many statistics, and cannot be matched as closely.
-_AUTO_STOPS = {"whole": Stops(1000, 0.02, 0.02), "pooled": Stops(100, 0.4, 0.05)}
+_AUTO_STOPS = {"whole": Stops(1000, 0.03, 0.03), "pooled": Stops(100, 0.4, 0.05)}
 
 
 class StatisticsSynthesizer(BaseSynthesizer):
@@ -63,7 +63,7 @@ class StatisticsSynthesizer(BaseSynthesizer):
         Most steps to take. ``"auto"`` is 1,000, or 100 with pooling.
     tol : float or "auto", default="auto"
         Stop once no group of statistics, and no window, has a greater relative error; see
-        :ref:`stopping`. Stopping short of it gives a ``ConvergenceWarning``. ``"auto"`` is 0.02.
+        :ref:`stopping`. Stopping short of it gives a ``ConvergenceWarning``. ``"auto"`` is 0.03.
         With pooling it is 0.4, and as that is loose, the run goes on towards 0.05.
     n_scales, n_orientations, neighborhood_width
         As in `SteerableStatsTransformer`.

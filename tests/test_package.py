@@ -89,7 +89,14 @@ def test_public_names_have_an_example_and_a_page(package):
 
 @pytest.mark.parametrize(
     "page",
-    ["README.rst", "docs/guide.rst", "docs/plenoptic.rst", "docs/choosing.rst", "docs/images.rst"],
+    [
+        "README.rst",
+        "docs/guide.rst",
+        "docs/plenoptic.rst",
+        "docs/choosing.rst",
+        "docs/images.rst",
+        "docs/synthesis.rst",
+    ],
 )
 def test_code_in_the_manual_runs(page):
     outcome = doctest.testfile(str(ROOT / page), module_relative=False, encoding="utf-8")

@@ -24,6 +24,7 @@ from sktexstats.synthesis import (
 from ._names import is_file, read_names
 from ._output import check_outputs
 
+_DEFAULT_SET = "portilla_simoncelli"
 _GAZE_OPTIONS = ("scaling", "fovea_radius")
 _STATISTICS_ONLY = ("statistics", "include", "exclude", "top", "fixation", "tol", "weights")
 
@@ -73,6 +74,7 @@ def _heeger_bergen(
     for image, file in zip(images, files, strict=True):
         with replacing(file) as draft:
             write_image(image, draft, is_deep)
+        record_file(file).unlink(missing_ok=True)  # It told of the image that was there.
     return ""
 
 
@@ -85,7 +87,7 @@ def _match_statistics(
     has_file = any(map(is_file, [*(options.include or ()), *(options.exclude or ())]))
     if options.top and not has_file:
         raise ValueError("--top needs a CSV file in --include or --exclude.")
-    statistics, report = options.statistics or "portilla_simoncelli", ""
+    statistics, report = options.statistics or _DEFAULT_SET, ""
     if has_file and not options.statistics:
         statistics = _find_set([*(include or ()), *(exclude or ())], options)
         report = f"The names were taken for those of --statistics {statistics}.\n"
@@ -116,14 +118,16 @@ def _match_statistics(
 
 
 def _find_set(names: list[str], options: Namespace) -> str:
-    """Return the set that has most of these names. Of several, that is the default of ``rank``."""
+    """Return the set that has most of these names. Ties go to the default of ``rank``."""
 
     def count_known(statistics: str, color: bool) -> int:
         settings = {"n_scales": options.scales, "n_orientations": options.orientations}
         info = TextureStatistics(statistics, color=color, **settings).get_feature_info()
         return len(names) - len(find_columns(info, names)[1])
 
-    best = max(SETS, key=lambda statistics: count_known(statistics, True))
+    # What is left out must be compared with the default set, if that can be meant.
+    sets = [*SETS] if options.include else [_DEFAULT_SET, *SETS]
+    best = max(sets, key=lambda statistics: count_known(statistics, True))
     if not options.color and count_known(best, False) < count_known(best, True):
         raise ValueError("These are the names of statistics in colour. Add --color.")
     return best

@@ -64,4 +64,4 @@ def write_image(image: np.ndarray, file: Path, is_deep: bool) -> None:
     elif file.suffix.lower() == ".png" and is_deep:
         file.write_bytes(imagecodecs.png_encode(np.rint(image * 65535).astype(np.uint16)))
     else:
-        Image.fromarray(np.rint(image * 255).astype(np.uint8)).save(file)
+        Image.fromarray(np.rint(image * 255).astype(np.uint8)).save(file, lossless=True)

@@ -109,10 +109,8 @@ class Problem:
         batch_size = meter.best_batch_size(image.shape, image.dtype, image.device)
         sizes = (min(batch_size, count - done) for done in range(0, count, batch_size))
         probed = [self._measure(image + _PROBE_CONTRAST * noise.draw(rng, n)) for n in sizes]
-        moves = torch.cat(probed) - (
-            target.values if image is target.image else self._measure(image[None])
-        )
-        least = self._weights.least_spread
+        own = target.values if image is target.image else self._measure(image[None])
+        moves, least = torch.cat(probed) - own, self._weights.least_spread
         self._distance = WhitenedLoss(target.values, moves, self._matched, target.table, least)
 
     def _losses(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:

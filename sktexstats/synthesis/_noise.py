@@ -57,7 +57,6 @@ class Noise:
             gains = (power / self._frequencies) ** 0.2
             if target.regions is not None:  # Fine noise would stay on as grain beside edges.
                 self._spectrum /= 1 + (self._frequencies / 0.25) ** 4
-                gains *= self._rounded()
         else:
             gains = self._frequencies**-0.7 * self._rounded()
         self._gains = gains / gains.mean((-2, -1), keepdim=True)

@@ -33,6 +33,7 @@ class Request(NamedTuple):
     """The image, or the chosen statistics as ``(regions, columns)``."""
     shape: Shape
     initial: np.ndarray | None
+    files: tuple[Path, ...]
 
     @property
     def is_image(self) -> bool:
@@ -63,6 +64,8 @@ def list_targets(X: Any) -> list[Source]:
 
 
 def as_target(target: Any) -> Source:
+    if isinstance(target, dict):
+        target = pd.Series(target)
     if not isinstance(target, pd.DataFrame):
         return as_source(target, "The row" if isinstance(target, pd.Series) else "The image")
     if len(target) != 1:
@@ -87,8 +90,12 @@ def read_request(
         check_image_size(pixels.shape[1:], meter.table(len(pixels)).n_scales, image.name)
         return pixels
 
+    start = as_source(initial_image, "initial_image")
+    files = tuple(one.item for one in (source, start) if isinstance(one.item, Path))
+    if isinstance(start.item, Path) and not start.item.exists():
+        raise FileNotFoundError(f"initial_image is not 'white', and there is no file {start.name}.")
     if initial_image is not None:
-        initial = read(as_source(initial_image, "initial_image"))
+        initial = read(start)
         if shape not in (None, initial.shape[1:]):
             raise ValueError(f"initial_image has the shape {initial.shape[1:]}, not {shape}.")
         shape = initial.shape[1], initial.shape[2]
@@ -96,15 +103,15 @@ def read_request(
     if isinstance(source.item, pd.Series):
         if shape is None:
             raise ValueError("A row of statistics has no size. Set output_shape.")
-        request = Request(source, *_read_row(source, make_meter, shape), shape, initial)
+        request = Request(source, *_read_row(source, make_meter, shape), shape, initial, files)
     else:
         pixels = read(source)
         size = pixels.shape[1], pixels.shape[2]
         if meter.pooling is not None and shape not in (None, size):
             raise ValueError(
-                f"With pooling, output_shape must be that of {source.name}, {size}; got {shape}."
+                f"With pooling, output_shape must be that of the target, {size}; got {shape}."
             )
-        request = Request(source, meter, len(pixels), pixels, shape or size, initial)
+        request = Request(source, meter, len(pixels), pixels, shape or size, initial, files)
     if initial is not None and len(initial) != request.n_channels:
         raise ValueError(f"initial_image has {len(initial)} bands, not {request.n_channels}.")
     _check_load(request)
@@ -121,7 +128,13 @@ def _check_load(request: Request) -> None:
             f"{MAX_SYNTHESIS_PIXELS:,} pixels in each, over all channels. Crop or reduce it."
         )
     if pooling is not None:
-        n_pooled = request.n_channels * sum(region.size for region in pooling.regions(shape))
+        regions = pooling.regions(shape)
+        if request.is_image and [region.name for region in regions] == ["fovea"]:
+            raise ValueError(
+                f"{name} lies wholly in the fovea, so its mongrel would be a copy. Lower "
+                "fovea_radius, or move the fixation away."
+            )
+        n_pooled = request.n_channels * sum(region.size for region in regions)
         if 2 * n_pixels + n_pooled > _MAX_POOLED_LOAD:
             raise ValueError(
                 f"The windows of {name} hold {n_pooled:,} pixels; with twice its own, "

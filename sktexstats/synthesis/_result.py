@@ -43,6 +43,8 @@ class SynthesisResult:
     """Whether it stopped short of ``tol`` because it no longer improved."""
     recipe: dict[str, Any] | None = field(default=None, repr=False)
     """The settings, seed, target and versions that it was made with."""
+    input_files: tuple[Path, ...] = field(default=(), repr=False)
+    """The files that it was made from, which `save` does not overwrite."""
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the image, and a record from which `~sktexstats.synthesis.remake` makes it again.
@@ -59,6 +61,8 @@ class SynthesisResult:
         """
         file, recipe = Path(path), self.recipe or {}
         check_format(file, self.image)
+        if file.exists() and any(one.exists() and file.samefile(one) for one in self.input_files):
+            raise ValueError(f"{file} is an image that this was made from; choose another name.")
         outcome = {
             name: getattr(self, name) for name in ("error", "converged", "stalled", "n_iter")
         }

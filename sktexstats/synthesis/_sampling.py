@@ -22,6 +22,7 @@ from ._target import Target
 
 # A share of the noise, added to a starting image that would give no gradient or no variety.
 _NUDGE = 0.01
+_LEAST_WITHIN_BOUNDS = 0.02
 
 
 @plain_torch()
@@ -40,17 +41,18 @@ def draw_samples(
     verbose: bool,
 ) -> list[SynthesisResult]:
     target, key, meter = _make_target(request, device), content_key(request.content), request.meter
+    initial = None if request.initial is None else _within_bounds(request.initial, target)
     kind = "white" if starts_white else _choose_start(request)
     # The probes' noise is a stream of its own, the same for every sample.
     problem = Problem(meter, target, request.shape, kind, sample_rng(seed, key, 0).spawn(1)[0])
 
     def start(sample: int) -> Tensor:
         noise = problem.noise.start(sample_rng(seed, key, sample))
-        if request.initial is None:
+        if initial is None:
             return noise
-        is_nudged = sample > 0 or not np.ptp(request.initial, axis=(1, 2)).any()
+        is_nudged = sample > 0 or bool((initial == initial[:, :1, :1]).all())
         nudge = (noise - problem.noise.mean) * (_NUDGE * is_nudged)
-        return problem.noise.with_fovea(noise.new_tensor(request.initial) + nudge)
+        return problem.noise.with_fovea(initial + nudge)
 
     shape = request.n_channels, *request.shape
     n_batches = math.ceil(len(samples) / meter.best_batch_size(shape, target.values.dtype, device))
@@ -72,6 +74,7 @@ def draw_samples(
             group_errors=pd.Series(run.group_errors, groups, name="error"),
             stalled=run.stalled and run.errors[-1] > stops.tol,
             recipe={"sample": sample, "n_samples": len(samples), **recipe},
+            input_files=request.files,
         )
         for sample, run in zip(samples, runs, strict=True)
     ]
@@ -95,6 +98,18 @@ def _make_target(request: Request, device: torch.device) -> Target:
     target = Target.of_image(meter, request.content, device)
     check_finite(target.values.cpu().numpy(), request.source.name)
     return target
+
+
+def _within_bounds(initial: np.ndarray, target: Target) -> Tensor:
+    image = target.values.new_tensor(initial)
+    clipped = image.clamp(*target.bounds)
+    if np.ptp(initial) and (clipped == image).float().mean() < _LEAST_WITHIN_BOUNDS:
+        low, high = float(target.bounds[0].min()), float(target.bounds[1].max())
+        raise ValueError(
+            f"initial_image lies outside the output's range, {low:g} to {high:g}. "
+            "Scale it to the target's units."
+        )
+    return clipped
 
 
 def _show(bar: tqdm, stops: Stops, runs: list[Run]) -> None:

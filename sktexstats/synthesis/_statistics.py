@@ -58,7 +58,7 @@ class StatisticsSynthesizer(BaseSynthesizer):
     initial_image : "white", array, Pillow image or path, default=None
         None starts from noise, which for an image and a whole set has the image's spectrum, and so
         tells more than the statistics do. ``"white"`` starts from white noise. An image is the
-        start itself, and sets the output's shape.
+        start itself, for every sample, and sets the output's shape.
     max_iter : int or "auto", default="auto"
         Most steps to take. ``"auto"`` is 1,000, or 100 with pooling.
     tol : float or "auto", default="auto"

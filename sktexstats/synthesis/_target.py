@@ -43,20 +43,14 @@ class Target:
     def of_image(
         cls, meter: TextureStatistics, pixels: np.ndarray, device: torch.device
     ) -> "Target":
-        image, table, pooling = (
-            torch.tensor(pixels, device=device),
-            meter.table(len(pixels)),
-            meter.pooling,
-        )
+        image = torch.tensor(pixels, device=device)
+        table, pooling = meter.table(len(pixels)), meter.pooling
         values = meter._measure(image[None])[0]
         regions = None if pooling is None else pooling.regions(pixels.shape[1:])
         low, high = pixels.min((1, 2), keepdims=True), pixels.max((1, 2), keepdims=True)
         plain_low, plain_high = np.minimum(low, 0), np.maximum(high, 1)
         if table.opponent:
-            plain_low, plain_high = (
-                np.full_like(low, plain_low.min()),
-                np.full_like(high, plain_high.max()),
-            )
+            plain_low[:], plain_high[:] = plain_low.min(), plain_high.max()
         bounded = {column.position for column in table.columns if column.kind == "bound"}
         bounds = low if 0 in bounded else plain_low, high if 1 in bounded else plain_high
 

@@ -124,3 +124,12 @@ def test_a_dark_target_is_refused_before_the_work(photos, tmp_path, capsys):
     assert run("synthesize", tmp_path / "dark.tif", "-o", tmp_path / "out.png") == 1
     assert "TIFF" in capsys.readouterr().err
     assert [file.name for file in tmp_path.iterdir()] == ["dark.tif"]
+
+
+def test_no_record_outlives_its_image(photos, tmp_path):
+    target, output = save(tmp_path / "in.png", photos[2, :64, :64]), tmp_path / "out.png"
+    (tmp_path / "set.csv").write_text("name\npixel_mean\n")
+    run("synthesize", target, "-o", output, "--exclude", tmp_path / "set.csv", "--iterations", 1)
+    assert parameters(output)["statistics"] == "portilla_simoncelli"
+    assert run("synthesize", target, "-o", output, "--method", "heeger-bergen") == 0
+    assert not list(tmp_path.glob("*.json"))

@@ -101,3 +101,12 @@ def test_bands_and_depth_are_kept(tmp_path, n_bands, name):
     result = StatisticsSynthesizer(color="bands", tol=1e9).synthesize(target)
     result.save(tmp_path / name)
     assert_allclose(load_image(tmp_path / name, color="bands"), result.image, atol=1e-5)
+
+
+def test_the_target_is_never_overwritten(photos, tmp_path):
+    file = tmp_path / "a.webp"
+    first = StatisticsSynthesizer(tol=1e9).synthesize(photos[1, :64, :64])
+    first.save(file)
+    with pytest.raises(ValueError, match="made from"):
+        StatisticsSynthesizer(tol=1e9).synthesize(file).save(file)
+    assert_allclose(load_image(file), first.image, atol=0.51 / 255)

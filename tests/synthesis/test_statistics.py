@@ -141,6 +141,8 @@ def test_raw_moments_give_the_skew(photos):
         ({"output_shape": 32}, "output_shape is 32×32"),
         ({"output_shape": 4000}, "at most 4,194,304"),
         ({"tol": -1}, "tol"),
+        ({"pooling": GazePooling((32, 32), 0.25)}, "wholly in the fovea"),
+        ({"initial_image": 255 * np.random.default_rng(0).random((64, 64))}, "target's units"),
     ],
 )
 def test_errors(photos, parameters, message):

@@ -17,7 +17,7 @@ IPOL = pd.read_csv(Path(__file__).with_name("ipol_scores.csv"), index_col="image
 SETTINGS: dict[str, dict[str, Any]] = {
     "grey": {},
     "color": {"color": True},
-    "finer": {"n_orientations": 8},
+    "finer": {"n_scales": 5, "n_orientations": 8, "max_iter": 2000},
     "white": {"initial_image": "white"},
 }
 SEEDS = range(3)

@@ -42,14 +42,13 @@ class _Weights(NamedTuple):
 _OF_IMAGE = _Weights(24, 0.003, 0.1, 0, 0, 1)
 # No image need have a row's values, such as a mean's, so fine relations must not rule.
 _OF_ROW = _Weights(32, 0.01, 0.003, 0, 100, 30)
-_OF_WINDOWS = _Weights(16, 0.02, 0.1, 1, 0, 1)
+_OF_WINDOWS = _Weights(16, 0.02, 0.1, 1, 0, 100)
 
 
 class Stops(NamedTuple):
     max_iter: int
     tol: float
-    aim: float
-    """The error to stop at, which may be less than the ``tol`` that counts as converged."""
+    min_iter: int = 0
 
     @property
     def patience(self) -> int:
@@ -94,7 +93,7 @@ class Problem:
         if image is None:  # A row has no image to probe, so a rough synthesis stands in.
             image = self.noise.start(rng).clamp(*target.bounds)
             self._weigh(image, self.noise, rng)
-            image = self.solve([image], Stops(_STAND_IN_STEPS, 0, 0))[0].image
+            image = self.solve([image], Stops(_STAND_IN_STEPS, 0))[0].image
         elif start == "spectral":
             self._guard = CornerGuard(image, shape)
         probes = self.noise if shape == own_shape else Noise(target, own_shape, start, tiles)
@@ -105,7 +104,9 @@ class Problem:
 
     def _weigh(self, image: Tensor, noise: Noise, rng: np.random.Generator) -> None:
         """Weigh the statistics by how noise of the steps' kind on this image moves them."""
-        meter, target, count = self._meter, self._target, self._weights.n_probes
+        meter, target = self._meter, self._target
+        # The sets of statistics that move together grow with the number of orientations.
+        count = self._weights.n_probes * max(target.table.n_orientations, 4) // 4
         batch_size = meter.best_batch_size(image.shape, image.dtype, image.device)
         sizes = (min(batch_size, count - done) for done in range(0, count, batch_size))
         probed = [self._measure(image + _PROBE_CONTRAST * noise.draw(rng, n)) for n in sizes]
@@ -179,7 +180,8 @@ class Problem:
 
 
 def _goes_on(run: Run, stops: Stops) -> bool:
-    return not run.stalled and run.errors[-1] > stops.aim and len(run.errors) <= stops.max_iter
+    is_done = run.errors[-1] <= stops.tol and len(run.errors) > stops.min_iter
+    return not (is_done or run.stalled) and len(run.errors) <= stops.max_iter
 
 
 def _has_levelled_off(run: Run, patience: int) -> bool:

@@ -114,5 +114,5 @@ def _within_bounds(initial: np.ndarray, target: Target) -> Tensor:
 
 def _show(bar: tqdm, stops: Stops, runs: list[Run]) -> None:
     error = max(run.errors[-1] for run in runs)
-    bar.set_postfix_str(f"error {error:.4f}, stops at {stops.aim:g}", refresh=False)
+    bar.set_postfix_str(f"error {error:.4f}, tol {stops.tol:g}", refresh=False)
     bar.update(max(len(run.errors) for run in runs) - 1 - bar.n)

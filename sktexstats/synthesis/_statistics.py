@@ -28,7 +28,7 @@ from ._result import SynthesisResult, make_recipe
 from ._sampling import draw_samples
 
 # Small windows hold few samples for so many statistics, and cannot be matched as closely.
-_AUTO_STOPS = {"whole": Stops(1000, 0.03, 0.03), "pooled": Stops(100, 0.4, 0.05)}
+_AUTO_STOPS = {"whole": Stops(1000, 0.03), "pooled": Stops(100, 0.4, min_iter=40)}
 
 
 class StatisticsSynthesizer(BaseSynthesizer):
@@ -64,7 +64,7 @@ class StatisticsSynthesizer(BaseSynthesizer):
     tol : float or "auto", default="auto"
         Stop once no group of statistics, and no window, has a greater relative error; see
         :ref:`stopping`. Stopping short of it gives a ``ConvergenceWarning``. ``"auto"`` is 0.03.
-        With pooling it is 0.4, and as that is loose, the run goes on towards 0.05.
+        With pooling it is 0.4, and as that is loose, a run takes at least 40 steps.
     n_scales, n_orientations, neighborhood_width
         As in `SteerableStatsTransformer`.
     random_state : int, RandomState, Generator or None, default=None
@@ -200,12 +200,12 @@ class StatisticsSynthesizer(BaseSynthesizer):
         )
 
     def _check_stops(self) -> Stops:
-        max_iter, tol, aim = _AUTO_STOPS["whole" if self.pooling is None else "pooled"]
+        max_iter, tol, min_iter = _AUTO_STOPS["whole" if self.pooling is None else "pooled"]
         if self.max_iter != "auto":
             max_iter = check_int("max_iter, if not 'auto',", self.max_iter, 0)
         if self.tol != "auto":
-            tol = aim = check_real("tol, if not 'auto',", self.tol, 0)
-        return Stops(max_iter, tol, aim)
+            tol, min_iter = check_real("tol, if not 'auto',", self.tol, 0), 0
+        return Stops(max_iter, tol, min_iter)
 
     @property
     def _starts_white(self) -> bool:

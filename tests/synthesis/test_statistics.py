@@ -16,7 +16,7 @@ def synthesize(image, *statistics, **parameters):
 
 def test_reaches_plenoptics_error_without_copying(photos):
     target = photos[1, :256, :256]
-    result = synthesize(target)
+    result = synthesize(target, tol=0.01)
     model = plenoptic.models.PortillaSimoncelli((256, 256))
     wanted, found = (torch.tensor(x)[None, None] for x in (target, result.image))
     loss = plenoptic.loss.portilla_simoncelli_loss_factory(model, wanted)
@@ -124,7 +124,7 @@ def test_stripes_that_do_not_tile_get_no_crosses():
 
 def test_raw_moments_give_the_skew(photos):
     brick = photos[0, :128, :128]
-    assert skew(synthesize(brick, "brown", boundary="reflect", tol=0.05).image, None) == (
+    assert skew(synthesize(brick, "brown", boundary="reflect", tol=0.02).image, None) == (
         pytest.approx(skew(brick, None), rel=0.1)
     )
 

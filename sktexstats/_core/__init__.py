@@ -1,6 +1,7 @@
 """The torch core: from a table of statistics and a batch of images to values. Nothing is public."""
 
 from . import _families as families
+from . import _invariant_families as invariant_families
 from ._columns import Axis, Column, Derived, Kind, Measure, Table
 from ._evaluation import best_batch_size, evaluate, find_geometry
 from ._layout import Geometry, Layout, whole_layout
@@ -23,5 +24,6 @@ __all__ = [
     "families",
     "fill_gaps",
     "find_geometry",
+    "invariant_families",
     "whole_layout",
 ]

@@ -17,7 +17,8 @@ class Measure(NamedTuple):
     """One call of a statistic family on the named planes of a level.
 
     A family of two planes pairs them band by band and channel by channel, but for the axis
-    ``across``, on which it takes every pair.
+    ``across``, on which it takes every pair. One that is ``pooled`` over a number of bands takes
+    them all, and gives one set of values a channel.
     """
 
     family: Callable[..., Tensor]
@@ -26,6 +27,7 @@ class Measure(NamedTuple):
     centered: bool = False
     options: tuple[Any, ...] = ()
     across: Axis = None
+    pooled: int = 0
 
 
 class Derived(NamedTuple):
@@ -53,8 +55,6 @@ class Column(NamedTuple):
     channels: tuple[int, ...] = (0,)
     lag: tuple[int, int] | None = None
     gain: float = 1.0
-    error_weight: float = 1.0
-    """Its weight in the error that the set's authors report."""
     statistic: str = ""
     """In colour, the name without its channels."""
 
@@ -78,6 +78,8 @@ class Table:
     """Whether the image loses its mean before it is filtered."""
     balanced: bool
     """Whether the published units already make the columns comparable."""
+    symmetric: bool
+    """Whether samples lie in the middle of their cells, so that a mirrored image has the same."""
     columns: tuple[Column, ...] = field(repr=False)
 
     @cached_property

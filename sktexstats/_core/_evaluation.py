@@ -34,7 +34,7 @@ def find_geometry(
 ) -> Geometry:
     reaches = make_plan(table, boundary == "wrap", False).reaches
     canvas = find_canvas(shape, table.n_scales, boundary)
-    return Geometry(shape, canvas, boundary, reaches, dtype, device)
+    return Geometry(shape, canvas, boundary, table.symmetric, reaches, dtype, device)
 
 
 def best_batch_size(table: Table, layout: Layout) -> int:
@@ -55,7 +55,7 @@ def evaluate(table: Table, images: Tensor, layout: Layout) -> Tensor:
     geometry = layout.geometry
     wraps = geometry.boundary == "wrap"
     plan = make_plan(table, wraps, layout.in_regions)
-    pixels = prepare_pixels(images, table.opponent)
+    pixels = prepare_pixels(images, table.opponent, plan.is_softened)
     spectrum = Spectrum(
         pixels.values,
         geometry.canvas,
@@ -63,8 +63,9 @@ def evaluate(table: Table, images: Tensor, layout: Layout) -> Tensor:
         table.convention,
         reflect=geometry.boundary == "reflect",
         remove_mean=table.mean_free,
+        symmetric=table.symmetric,
     )
-    pyramid = Pyramid(pixels.values, spectrum)
+    pyramid = Pyramid(pixels, spectrum, bequeaths=not table.symmetric)
     is_periodic = wraps and not layout.in_regions
     mean_free = _BAND_PLANES + _LOWPASS_PLANES * table.mean_free if is_periodic else ()
     n_planes = min(images.shape[0] * images.shape[1], _MOST_SHARES)
@@ -79,7 +80,9 @@ def evaluate(table: Table, images: Tensor, layout: Layout) -> Tensor:
         for part in step.split() if len(strips) > 1 else [step]:
             totals[step.level] |= reduce_level(part, pyramid, layout, strips, mean_free)
 
-    make_planes = partial(Planes, floor=pixels.floor, wraps=wraps, in_regions=layout.in_regions)
+    make_planes = partial(
+        Planes, floor=pixels.floor, faint=pixels.faint, wraps=wraps, in_regions=layout.in_regions
+    )
     results = list(_call_families(plan.calls, totals, make_planes))
     indices = _indices(table, wraps, images.device)
     values = torch.cat(results, dim=-1).index_select(-1, indices.positions)

@@ -15,6 +15,7 @@ from sktexstats._utils import Shape
 from ._columns import Axis
 from ._planes import Planes
 from ._samples import align
+from ._samples import lag_position as lag_position
 
 
 def mean(planes: Planes) -> Tensor:
@@ -70,17 +71,10 @@ def end_stop(planes: Planes, distance: int, n_orientations: int) -> Tensor:
 
 
 def normalized_end_stop(planes: Planes, distance: int, n_orientations: int) -> Tensor:
-    changes = end_stop(planes, distance, n_orientations) * planes.inverse_rms.square() / 2
     shifts = [stripe_shift(distance, k, n_orientations) for k in planes.orientations]
-    places = [lag_position(shift, distance) for shift in shifts]
-    scale = planes.overlap_scale(distance)
-    return changes if scale is None else changes * scale[..., 0, places]
-
-
-def lag_position(lag: Shape, reach: int) -> int:
-    """Return where a lag, or its opposite, lies among the values of `autocorrelation`."""
-    row, column = lag if lag[0] >= 0 else (-lag[0], -lag[1])
-    return row * (2 * reach + 1) + column + reach
+    changes = planes.changes(shifts) * planes.inverse_rms.square() / 2
+    scale = planes.overlap_scale(shifts)
+    return changes if scale is None else changes * scale[..., 0, :]
 
 
 def autocorrelation(planes: Planes, reach: int) -> Tensor:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from sktexstats._utils import Shape, shape_cache, steady_batches
-from sktexstats.pyramid import Boundary, level_shape
+from sktexstats.pyramid import Boundary, Cells, find_cells, level_shape
 
 from ._regions import Region
 from ._tiles import Strip, Tile, lay_tiles
@@ -25,10 +25,15 @@ class Geometry(NamedTuple):
     shape: Shape
     canvas: Shape
     boundary: Boundary
+    symmetric: bool
     reaches: tuple[int, ...]
     """Each level's longest lag."""
     dtype: torch.dtype
     device: torch.device
+
+    def cells(self, level: int) -> tuple[Cells, Cells]:
+        """Return the pixels that each sample stands for, down the rows and along them."""
+        return find_cells(self.shape, self.canvas, level, self.symmetric)
 
 
 class Layout:
@@ -71,9 +76,8 @@ class Layout:
         return [Strip(a, b, reach if wraps or b < height else 0) for a, b in pairwise(edges)]
 
     def _regions_at(self, level: int) -> list[Region]:
-        canvas, grid = self.geometry.canvas, level_shape(self.geometry.canvas, level)
-        cell = canvas[0] / grid[0], canvas[1] / grid[1]
-        return [region.on_grid(cell, self.geometry.dtype) for region in self.regions]
+        cells = self.geometry.cells(level)
+        return [region.on_grid(cells, self.geometry.dtype) for region in self.regions]
 
     def tiles(self, level: int, strips: list[Strip]) -> Iterable[Iterable[Tile]]:
         """Return the tiles of each strip."""

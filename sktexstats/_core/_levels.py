@@ -9,6 +9,7 @@ from sktexstats._utils import large_empty
 from sktexstats.pyramid import Spectrum, level_shape, take
 
 from ._kernels import every_second
+from ._pixels import Pixels
 from ._samples import Plane
 from ._sources import Source
 from ._tiles import Strip
@@ -20,8 +21,9 @@ _MAX_SWEEP_BYTES = 5 * 2**28
 class Pyramid:
     """Draws the levels of one batch, finest first, and holds no plane longer than it must."""
 
-    def __init__(self, pixels: Tensor, spectrum: Spectrum) -> None:
-        self._pixels = pixels
+    def __init__(self, pixels: Pixels, spectrum: Spectrum, *, bequeaths: bool) -> None:
+        self._pixels, self._faint = pixels.values, pixels.faint
+        self._bequeaths = bequeaths
         self._spectrum = spectrum
         self._parents: dict[Source, list[Tensor]] = {}
         self._buffer: Tensor | None = None
@@ -45,7 +47,9 @@ class Pyramid:
                     if wanted := [plane for plane in source.planes if plane in planes]:
                         parts = [strip.cut(part) for part in inherited[source]]
                         stacks |= source.derive(
-                            parts or self._draw(source, None if is_whole else strip), wanted
+                            parts or self._draw(source, None if is_whole else strip),
+                            wanted,
+                            self._faint,
                         )
                 yield stacks
 
@@ -67,7 +71,7 @@ class Pyramid:
                 -2, strip.start - self._first_row, strip.end - strip.start
             )
             parts = [self._spectrum.finish(part, source.filter) for part in rows]
-        if source.is_parents:
+        if source.is_parents and self._bequeaths:
             self._bequeath(source, parts, strip)
         return parts
 

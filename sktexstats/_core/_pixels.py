@@ -19,6 +19,8 @@ OPPONENT_CHANNELS = {
 }
 # The floor of a black image, which has no scale of its own. Its fourth power is still a float32.
 _LEAST_FLOOR = 1e-9
+# A share of the standard deviation. Rounding to 8 bits leaves about as much in a band.
+_FAINT = 1e-3
 # A value from the coarser copy would stand out among its neighbours, as fine detail.
 _SMOOTHING_ROUNDS = 3
 
@@ -31,9 +33,11 @@ class Pixels(NamedTuple):
     """The power of two that was taken out of each image and channel, which loses no bit."""
     floor: Tensor
     """The size of round-off, as ``(images, channels, 1)``."""
+    faint: Tensor
+    """Likewise, the size of a response that is lost in the image's contrast."""
 
 
-def prepare_pixels(images: Tensor, opponent: bool) -> Pixels:
+def prepare_pixels(images: Tensor, opponent: bool, is_softened: bool) -> Pixels:
     # Any power of two near the largest value will do, so the opponent channels share one.
     plain, axes = images.detach(), (-3, -2, -1) if opponent else (-2, -1)
     peaks = torch.maximum(plain.amax(axes, keepdim=True), plain.amin(axes, keepdim=True).neg_())
@@ -50,9 +54,18 @@ def prepare_pixels(images: Tensor, opponent: bool) -> Pixels:
     if opponent:  # A difference of colours has the round-off of the colours.
         energies = energies.amax(1, keepdim=True).expand_as(energies)
     floor = energies.sqrt().mul_(ROUND_OFF / math.sqrt(math.prod(images.shape[-2:])))
-    return Pixels(
-        values, exponents.flatten(1).double().expand(images.shape[:2]), floor.add_(_LEAST_FLOOR)
-    )
+    faint = floor.add_(_LEAST_FLOOR)
+    if is_softened:
+        variances = _variances(values)
+        variances = variances.amax(1, keepdim=True) if opponent else variances
+        faint = torch.add(floor.square(), variances, alpha=_FAINT**2).sqrt()
+    return Pixels(values, exponents.flatten(1).double().expand(images.shape[:2]), floor, faint)
+
+
+def _variances(values: Tensor) -> Tensor:
+    means = values.mean((-2, -1), keepdim=True)
+    by_row = map_rows(lambda rows: sum_squares((rows - means).unsqueeze(-2))[..., None], values)
+    return by_row.sum(-2) / math.prod(values.shape[-2:])
 
 
 def _mix_opponent(rgb: Tensor) -> Tensor:

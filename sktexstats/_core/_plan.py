@@ -63,6 +63,8 @@ class Plan(NamedTuple):
     order: np.ndarray
     """Where each of the table's columns lies among the measured and then the derived ones."""
     gains: np.ndarray
+    is_softened: bool
+    """Whether any column needs to know what a faint response is."""
     load: float
     """How many planes of the image's size a channel's first level needs, roughly."""
 
@@ -119,6 +121,7 @@ def make_plan(table: Table, wraps: bool, in_regions: bool) -> Plan:
         derivations=derivations,
         order=np.array([indices[column] for column in table.columns]),
         gains=np.array([column.gain for column in table.columns]),
+        is_softened=any(measure.pooled for measure in by_measure),
         load=n_planes / n_channels,
     )
 
@@ -140,8 +143,11 @@ def _narrow(measure: Measure, columns: list[Column]) -> Call:
         arguments = [index for index, other in enumerate(measure.planes) if other == name]
         bands = [_band(column, argument) for column in columns for argument in arguments]
         channels, orientations = (tuple(sorted(set(axis))) for axis in zip(*bands, strict=True))
+        if measure.pooled and ORIGINS.get(name, (name,))[0] in ("bands", "parents"):
+            orientations = tuple(range(measure.pooled))
         planes.append(Plane(name, channels, orientations, measure.centered))
-    options = (measure.across, *measure.options) if len(planes) == 2 else measure.options
+    is_pair = len(planes) == 2 and not measure.pooled
+    options = (measure.across, *measure.options) if is_pair else measure.options
     return Call(measure.family, tuple(planes), options)
 
 
@@ -153,9 +159,9 @@ def _place(column: Column, call: Call, measure: Measure, width: int) -> int:
         position = last.channels.index(partner[0])
     elif measure.across == "orientation":
         position = last.orientations.index(partner[1])
-    band = first.channels.index(channel) * len(first.orientations)
-    n_values = width // (len(first.channels) * len(first.orientations))
-    return (band + first.orientations.index(orientation)) * n_values + position
+    bands = (0,) if measure.pooled else first.orientations
+    band = first.channels.index(channel) * len(bands) + bands.index(orientation)
+    return band * (width // (len(first.channels) * len(bands))) + position
 
 
 class _Rehearsal(dict[Sum, Tensor]):
@@ -163,7 +169,7 @@ class _Rehearsal(dict[Sum, Tensor]):
 
     def __missing__(self, one: Sum) -> Tensor:
         tile = Tile(None, [], (True, True))
-        shapes = ((1, 1, len(p.channels), len(p.orientations), 2, 2) for p in one.planes)
+        shapes = ((1, 1, len(p.channels), p.depth, 2, 2) for p in one.planes)
         samples = (Samples(torch.zeros(shape, dtype=torch.float32), tile) for shape in shapes)
         self[one] = one.function(*samples, *one.options)
         return self[one]
@@ -172,7 +178,9 @@ class _Rehearsal(dict[Sum, Tensor]):
 def _rehearse(call: Call, n_channels: int, wraps: bool, in_regions: bool) -> tuple[list[Sum], int]:
     """Return the sums that a call needs, and how many values it gives."""
     asked, floor = _Rehearsal(), torch.zeros(1, n_channels, 1)
-    planes = [Planes(p, asked, floor, wraps=wraps, in_regions=in_regions) for p in call.planes]
+    planes = [
+        Planes(p, asked, floor, floor, wraps=wraps, in_regions=in_regions) for p in call.planes
+    ]
     result = call.family(*planes, *call.options)
     return list(asked), result.numel()
 

@@ -30,6 +30,7 @@ class Planes:
         plane: Plane,
         totals: Mapping[Sum, Tensor],
         floor: Tensor,
+        faint: Tensor,
         *,
         wraps: bool,
         in_regions: bool,
@@ -38,6 +39,7 @@ class Planes:
         self._plane = plane
         self._totals = totals
         self._floor = floor
+        self._faint = faint
         self._wraps = wraps
         self._in_regions = in_regions
 
@@ -48,6 +50,11 @@ class Planes:
     def mean(self) -> Tensor:
         """The mean before any centring."""
         return self._totals[Sum.mean_of(self._plane)]
+
+    @property
+    def faint(self) -> Tensor:
+        """A response too weak to say much, as ``(images, channels, 1)``."""
+        return take(self._faint, 1, self._plane.channels)
 
     def average(self, function: Callable[[Tensor], Tensor]) -> Tensor:
         """Return the mean of a function of each sample. It must be no new lambda at each call."""
@@ -105,9 +112,17 @@ class Planes:
         """Return the mean squared difference over one shift for each orientation."""
         return self._total(sums.changes, tuple(shifts))
 
-    def overlap_scale(self, reach: int) -> Tensor | None:
+    def lagged_changes(self, lags: Sequence[Shape]) -> Tensor:
+        """Return every band's mean squared difference over each lag."""
+        return self._total(sums.lagged_changes, tuple(lags))
+
+    def overlap(self, lags: Sequence[Shape]) -> Tensor:
+        """Return the weight of the pairs at each lag, as if for one image, channel and band."""
+        return self._totals[Sum(sums.overlap, (Plane("ones"),), (tuple(lags),))]
+
+    def overlap_scale(self, lags: Sequence[Shape]) -> Tensor | None:
         """Return what makes up, at each lag, for the pairs lost at the edges; None if they wrap."""
         if self._wraps:
             return None
-        overlap = self._totals[Sum(sums.lagged_products, (Plane("ones"),), (reach,))]
+        overlap = self.overlap(lags)
         return overlap.masked_fill(overlap < 1e-4, torch.inf).reciprocal()

@@ -140,6 +140,7 @@ def _can_recenter(wanted: Sequence[Sum], centered: list[Plane], layout: Layout) 
         sums.higher_moments,
         sums.products,
         sums.changes,
+        sums.lagged_changes,
         sums.squared_weights,
     }
     if layout.geometry.boundary == "wrap":

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from sktexstats._utils import Shape, shape_cache
+from sktexstats.pyramid import Cells
 
 # Averaging down is a banded matrix, which is applied in dense blocks of this many pixels.
 _BLOCK = 512
@@ -67,12 +68,12 @@ class Region(NamedTuple):
         gaps = missing[self.box]
         return self._replace(factors=(self.rows() * ~gaps,)) if gaps.any() else self
 
-    def on_grid(self, cell: tuple[float, float], dtype: torch.dtype) -> "Region":
-        """Sum the weights over cells of this many pixels, and scale them to a total of one."""
+    def on_grid(self, cells: tuple[Cells, Cells], dtype: torch.dtype) -> "Region":
+        """Sum the weights over cells, and scale them to a total of one."""
         top, left, factors = self.top, self.left, self.factors
-        if cell != (1, 1):
-            top, first = _sum_cells(factors[0], top, cell[0], dtype)
-            left, last = _sum_cells(factors[1] if factors[1:] else first.T, left, cell[1], dtype)
+        if cells[0].size != 1:
+            top, first = _sum_cells(factors[0], top, cells[0], dtype)
+            left, last = _sum_cells(factors[1] if factors[1:] else first.T, left, cells[1], dtype)
             factors = (first, last) if factors[1:] else (last.T,)
         total = math.prod(float(factor.sum(dtype=np.float64)) for factor in factors)
         return Region(self.name, top, left, factors, 1 / total, dtype)
@@ -87,9 +88,10 @@ class Region(NamedTuple):
 
 
 def _sum_cells(
-    weights: np.ndarray, start: int, cell: float, dtype: torch.dtype
+    weights: np.ndarray, first_pixel: int, cells: Cells, dtype: torch.dtype
 ) -> tuple[int, np.ndarray]:
     """Sum along the first axis. Return the first cell that is touched, and the sums from there."""
+    start, cell = first_pixel + cells.overhang, cells.size
     origin = math.floor(start / cell)
     n_cells = math.ceil((start + len(weights)) / cell - 1e-9) - origin
     sums = torch.zeros((n_cells, *weights.shape[1:]), dtype=dtype)

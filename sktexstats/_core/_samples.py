@@ -1,15 +1,16 @@
 """Every sum over samples: what one tile adds to a region's weighted means."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from sktexstats._utils import Shape, bare, lazy
+from sktexstats._utils import Shape, bare, lazy, shape_cache
 
 from ._columns import Axis
 from ._kernels import less_mean, sum_lagged_products, sum_lagged_squares, sum_products, sum_squares
+from ._pooled_planes import POOLED_PLANES
 from ._tiles import Tile, fast_period
 
 
@@ -24,6 +25,11 @@ class Plane(NamedTuple):
     @property
     def raw(self) -> "Plane":
         return Plane(*self[:3]) if self.centered else self
+
+    @property
+    def depth(self) -> int:
+        """The length of the stack's orientation axis."""
+        return POOLED_PLANES.get(self.name, len(self.orientations))
 
 
 class Sum(NamedTuple):
@@ -40,9 +46,19 @@ class Sum(NamedTuple):
     @property
     def reach(self) -> int:
         """The longest step from one sample to another that it is paired with."""
-        if self.function is changes:
-            return max(abs(step) for shift in self.options[0] for step in shift)
+        if self.function in (changes, lagged_changes, overlap):
+            return longest_step(self.options[0])
         return self.options[0] if self.function in (lagged_products, lagged_squares) else 0
+
+
+def longest_step(lags: Sequence[Shape]) -> int:
+    return max(abs(step) for lag in lags for step in lag)
+
+
+def lag_position(lag: Shape, reach: int) -> int:
+    """Return where a lag, or its opposite, lies among the values of `lagged_products`."""
+    row, column = lag if lag[0] >= 0 else (-lag[0], -lag[1])
+    return row * (2 * reach + 1) + column + reach
 
 
 class Samples:
@@ -145,6 +161,30 @@ def lagged_squares(samples: Samples, reach: int) -> Tensor:
     if tile.roots is None:
         return _own_pairs(lambda rows: sum_lagged_squares(rows(values), reach, tile.unit), tile)
     return _sum_pairs(samples.rooted * values, tile.roots, tile, reach)
+
+
+def lagged_changes(samples: Samples, lags: tuple[Shape, ...]) -> Tensor:
+    """Sum the squared differences at each lag, for every band."""
+    reach, tile = longest_step(lags), samples.tile
+    has_all_partners = tile.wraps[1] and tile.roots is None
+    squares = samples.mean_square[..., None] if has_all_partners else lagged_squares(samples, reach)
+    return _at_lags(squares - lagged_products(samples, reach), lags) * 2
+
+
+def overlap(ones: Samples, lags: tuple[Shape, ...]) -> Tensor:
+    """Sum the weights of the pairs at each lag."""
+    if ones.tile.wraps[1] and ones.tile.roots is None:
+        return ones.mean[..., None].expand(*ones.mean.shape, len(lags))
+    return _at_lags(lagged_squares(ones, longest_step(lags)), lags)
+
+
+def _at_lags(sums: Tensor, lags: tuple[Shape, ...]) -> Tensor:
+    return sums.index_select(-1, _positions(lags, sums.device))
+
+
+@shape_cache
+def _positions(lags: tuple[Shape, ...], device: torch.device) -> Tensor:
+    return torch.tensor([lag_position(lag, longest_step(lags)) for lag in lags], device=device)
 
 
 def _sum_pairs(planes: Tensor, partner: Tensor | None, tile: Tile, reach: int) -> Tensor:

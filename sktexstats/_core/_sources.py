@@ -9,6 +9,7 @@ from torch import Tensor
 from sktexstats.pyramid import Filter, take
 
 from ._kernels import polar_planes
+from ._pooled_planes import POOLED_PLANES, PooledPlanes
 from ._samples import Plane
 
 Item = TypeVar("Item")
@@ -24,6 +25,7 @@ ORIGINS = {
     "magnitude": ("bands", (0, 1)),
     "real": ("bands", (0,)),
     "imag": ("bands", (1,)),
+    **dict.fromkeys(POOLED_PLANES, ("bands", (0, 1))),
     "highpass": ("highpass", (0,)),
     "lowpass": ("lowpass", (0,)),
     "reconstructed": ("reconstructed", (0,)),
@@ -60,18 +62,24 @@ class Source(NamedTuple):
             and set(theirs.orientations) <= set(mine.orientations)
         )
 
-    def derive(self, parts: Sequence[Tensor], planes: Sequence[Plane]) -> dict[Plane, Tensor]:
+    def derive(
+        self, parts: Sequence[Tensor], planes: Sequence[Plane], faint: Tensor
+    ) -> dict[Plane, Tensor]:
         names = dict.fromkeys(plane.name for plane in planes)
         made = {name: parts[-1 if name == "imag" else 0] for name in names}
         if polar := [name for name in names if name in _POLAR]:
             derived = polar_planes(parts[0], parts[1], [_POLAR[name] for name in polar])
             made.update(zip(polar, derived, strict=True))
+        if pooled := [name for name in names if name in POOLED_PLANES]:
+            maker = PooledPlanes(parts[0], parts[1], take(faint, 1, self.channels))
+            made.update({name: getattr(maker, name) for name in pooled})
         return {one: self.narrow(made[one.name], one.channels, one.orientations) for one in planes}
 
     def narrow(self, stack: Tensor, channels: Sequence[int], orientations: Sequence[int]) -> Tensor:
-        if channels == self.channels and orientations == self.filter.orientations:
+        if channels != self.channels:
+            stack = take(stack, 1, [self.channels.index(c) for c in channels])
+        if orientations == self.filter.orientations:  # As a pooled plane's always are.
             return stack
-        stack = take(stack, 1, [self.channels.index(c) for c in channels])
         return take(stack, 2, [self.filter.orientations.index(k) for k in orientations])
 
 

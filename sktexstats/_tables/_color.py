@@ -21,21 +21,26 @@ class CrossTerms(NamedTuple):
 
 
 def color_columns(
-    grey: Sequence[Column], channels: Sequence[str], terms: CrossTerms, n_scales: int, words: Words
+    terms: CrossTerms,
+    grey: Sequence[Column],
+    channels: Sequence[str],
+    _: bool,
+    n_scales: int,
+    words: Words,
 ) -> Iterator[Column]:
     for index, column in product(range(len(channels)), grey):
-        yield _in_channels(column, (index,), channels)
+        yield in_channels(column, (index,), channels)
     cross = list(_cross_columns(terms, n_scales, words))
     for indices, column in product(combinations(range(len(channels)), 2), cross):
-        yield _in_channels(column, indices, channels)
+        yield in_channels(column, indices, channels)
 
 
-def _in_channels(column: Column, indices: tuple[int, ...], channels: Sequence[str]) -> Column:
+def in_channels(column: Column, indices: tuple[int, ...], channels: Sequence[str]) -> Column:
     names, source = [channels[index] for index in indices], column.source
     if isinstance(source, Derived):
-        source = source._replace(
-            inputs=tuple(_in_channels(c, indices, channels) for c in source.inputs)
-        )
+        # An input's channel says which of this column's channels it is measured in.
+        inputs = (in_channels(c, (indices[c.channels[0]],), channels) for c in source.inputs)
+        source = source._replace(inputs=tuple(inputs))
     label = names[0] if len(names) == 1 else f"({', '.join(names)})"
     where = f"in {names[0]}" if len(names) == 1 else f"between {' and '.join(names)}"
     return column._replace(

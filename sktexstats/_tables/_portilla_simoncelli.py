@@ -32,7 +32,7 @@ def portilla_simoncelli_columns(n_scales: int, words: Words, width: int) -> Iter
     yield from _phase_correlations(n_scales, words)
     highpass = Measure(families.mean_square, 1, ("highpass",))
     column = _energy("highpass_variance", highpass, "Variance of the finest detail.", 2)
-    yield column._replace(name=column.group, scale=0, error_weight=100)  # As in plenoptic's loss.
+    yield column._replace(name=column.group, scale=0)
 
 
 def herrera_esposito_columns(n_scales: int, words: Words, width: int) -> Iterator[Column]:

@@ -1,8 +1,8 @@
 """The statistic sets."""
 
 import re
-from collections.abc import Callable, Iterable
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from sktexstats._core import OPPONENT_CHANNELS, Column, Table
@@ -11,6 +11,7 @@ from sktexstats.pyramid import MAX_ORIENTATIONS, MAX_SCALES, Boundary, Conventio
 
 from ._brown import brown_columns
 from ._color import CrossTerms, color_columns
+from ._invariant import invariant_color_columns, invariant_columns
 from ._portilla_simoncelli import herrera_esposito_columns, portilla_simoncelli_columns
 from ._words import Words
 
@@ -19,25 +20,26 @@ _MAX_NEIGHBORHOOD = 31
 
 class _Set(NamedTuple):
     columns: Callable[[int, Words, int], Iterable[Column]]
-    cross_terms: CrossTerms
+    in_color: Callable[[Sequence[Column], Sequence[str], bool, int, Words], Iterable[Column]]
     convention: Convention
     boundary: Boundary = "wrap"
     mean_free: bool = True
     balanced: bool = False
+    symmetric: bool = False
 
 
-_SIMONCELLI_TERMS = CrossTerms("reconstructed", "real", True, "spectral")
+_SIMONCELLI_TERMS = partial(color_columns, CrossTerms("reconstructed", "real", True, "spectral"))
 SETS = {
     "brown": _Set(
         lambda n_scales, words, _: brown_columns(n_scales, words, normalized=False),
-        CrossTerms("lowpass", "imag", False, "higher"),
+        partial(color_columns, CrossTerms("lowpass", "imag", False, "higher")),
         "brown",
         boundary="zero",
         mean_free=False,
     ),
     "brown_normalized": _Set(
         lambda n_scales, words, _: brown_columns(n_scales, words, normalized=True),
-        CrossTerms("lowpass", "imag", True, "higher"),
+        partial(color_columns, CrossTerms("lowpass", "imag", True, "higher")),
         "brown",
     ),
     "portilla_simoncelli": _Set(
@@ -45,6 +47,13 @@ SETS = {
     ),
     "herrera_esposito": _Set(
         herrera_esposito_columns, _SIMONCELLI_TERMS, "simoncelli", balanced=True
+    ),
+    "invariant": _Set(
+        lambda n_scales, words, _: invariant_columns(n_scales, words),
+        invariant_color_columns,
+        "brown",
+        boundary="reflect",
+        symmetric=True,
     ),
 }
 
@@ -82,5 +91,5 @@ def _build(
     channels = tuple(OPPONENT_CHANNELS if opponent else (f"band_{i}" for i in range(n_bands)))
     columns = tuple(chosen.columns(n_scales, words, width))
     if channels:
-        columns = tuple(color_columns(columns, channels, chosen.cross_terms, n_scales, words))
+        columns = tuple(chosen.in_color(columns, channels, opponent, n_scales, words))
     return Table(name, n_scales, n_orientations, width, channels, opponent, *chosen[2:], columns)

@@ -7,7 +7,7 @@ from typing import Any
 
 from sktexstats import __version__
 
-_SETS = "brown, brown_normalized, portilla_simoncelli or herrera_esposito"
+_SETS = "brown, brown_normalized, portilla_simoncelli, herrera_esposito or invariant"
 
 
 def _at_least(low: int) -> Callable[[str], int]:

@@ -11,8 +11,10 @@ from ._pyramid import PyramidCoefficients, SteerablePyramid
 from ._pyramid import check_image_size as check_image_size
 from ._pyramid import check_tensor as check_tensor
 from ._spectrum import Boundary as Boundary
+from ._spectrum import Cells as Cells
 from ._spectrum import Spectrum as Spectrum
 from ._spectrum import find_canvas as find_canvas
+from ._spectrum import find_cells as find_cells
 from ._spectrum import take as take
 
 __all__ = ["PyramidCoefficients", "SteerablePyramid"]

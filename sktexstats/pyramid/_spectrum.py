@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import torch
 from scipy.fft import next_fast_len
@@ -16,6 +16,7 @@ from sktexstats._utils import (
     large_empty,
     lazy,
     map_rows,
+    shape_cache,
 )
 
 from ._filters import Convention, Filter, FilterBank, level_shape
@@ -50,6 +51,37 @@ def find_canvas(shape: Shape, n_scales: int, boundary: Boundary) -> Shape:
     return shape if boundary == "wrap" else (padded(shape[0]), padded(shape[1]))
 
 
+class Cells(NamedTuple):
+    """The runs of pixels that a level's samples stand for, along one axis."""
+
+    size: float
+    overhang: float
+    """How far before the image the first one starts."""
+
+
+def find_cells(shape: Shape, canvas: Shape, level: int, symmetric: bool) -> tuple[Cells, Cells]:
+    """Cells start with the image, or else overhang both its ends alike."""
+
+    def along(axis: int) -> Cells:
+        size = canvas[axis] / level_shape(canvas, level)[axis]
+        is_even = not symmetric or canvas == shape
+        return Cells(size, 0 if is_even else -shape[axis] % size / 2)
+
+    return along(0), along(1)
+
+
+@shape_cache
+def _to_middles(
+    shape: Shape, canvas: Shape, grid: int, dtype: torch.dtype, device: torch.device
+) -> Tensor:
+    """Return the ``(fx, fy)`` factors that move samples from the cells' starts to their middles."""
+    n_rows, n_columns = level_shape(canvas, grid)[0], level_shape(canvas, grid + 1)[1]
+    down, right = ((c.size - 1) / 2 - c.overhang for c in find_cells(shape, canvas, grid, True))
+    fy = torch.fft.fftfreq(n_rows, canvas[0] / n_rows, dtype=torch.float64)
+    fx = torch.arange(n_columns, dtype=torch.float64)[:, None] / canvas[1]
+    return (2j * math.pi * (fx * right + fy * down)).exp().to(device, dtype)
+
+
 def take(tensor: Tensor, dim: int, indices: Sequence[int] | None) -> Tensor:
     """Select ascending indices, as a view where they are consecutive."""
     if indices is None or len(indices) == tensor.shape[dim]:
@@ -62,7 +94,8 @@ def take(tensor: Tensor, dim: int, indices: Sequence[int] | None) -> Tensor:
 class Spectrum:
     """The spectrum of ``(n, channels, h, w)`` images in the corner of a periodic canvas.
 
-    Planes have no gain and cover the image alone.
+    Planes have no gain and cover the image alone. A sample lies on the first pixel of its cell, or
+    if ``symmetric`` in the cell's middle.
     """
 
     def __init__(
@@ -74,10 +107,13 @@ class Spectrum:
         *,
         reflect: bool = False,
         remove_mean: bool = False,
+        symmetric: bool = False,
     ) -> None:
         self.shape = images.shape[-2], images.shape[-1]
         self.filters = FilterBank(canvas, n_orientations, convention, images.dtype, images.device)
         self._images, self._reflect, self._remove_mean = images, reflect, remove_mean
+        self._symmetric = symmetric
+        self._in_middles: dict[int, Tensor] = {}
 
     @lazy
     def _by_grid(self) -> dict[int, Tensor]:
@@ -164,6 +200,13 @@ class Spectrum:
 
     def _values(self, stack: Filter, channels: Channels) -> Tensor:
         values, n_passed = self._on_grid(stack.grid), self.filters.n_passed(stack)
+        if self._symmetric and (grid := stack.grid) > 1:
+            if grid not in self._in_middles:
+                shift = _to_middles(
+                    self.shape, self.filters.shape, grid, values.dtype, values.device
+                )
+                self._in_middles[grid] = values * shift
+            values = self._in_middles[grid]
         passed = values if n_passed == values.shape[-2] else values[..., :n_passed, :]
         return take(passed, 1, channels)
 

@@ -31,7 +31,7 @@ class Measure(NamedTuple):
 
 
 class Derived(NamedTuple):
-    """A function of measured columns, which it gets in float64 along its argument's last axis."""
+    """A function of other columns, which it gets in float64 along its argument's last axis."""
 
     function: Callable[[Tensor], Tensor]
     inputs: tuple["Column", ...]

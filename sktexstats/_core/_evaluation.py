@@ -87,11 +87,10 @@ def evaluate(table: Table, images: Tensor, layout: Layout) -> Tensor:
     indices = _indices(table, wraps, images.device)
     values = torch.cat(results, dim=-1).index_select(-1, indices.positions)
     values = values * torch.exp2(pixels.exponents @ indices.degrees)
+    for (function, _), inputs in zip(plan.derivations, indices.inputs, strict=True):
+        values = torch.cat([values, function(values[..., inputs])], dim=-1)
     if plan.derivations:
-        derived = (
-            f(values[..., i]) for (f, _), i in zip(plan.derivations, indices.inputs, strict=True)
-        )
-        values = torch.cat([values, *derived], dim=-1).index_select(-1, indices.order)
+        values = values.index_select(-1, indices.order)
     return (values * indices.gains).to(images.dtype).transpose(0, 1)
 
 

@@ -12,7 +12,7 @@ from sktexstats._utils import Shape
 
 from ._families import standardized_moments
 from ._planes import Planes
-from ._pooled_planes import band_directions
+from ._pooled_planes import harmonic_weights
 
 # What `Planes.faint` is to planes in the pixels' unit, for those that have no unit.
 _FAINT_SHARE = 0.01
@@ -60,13 +60,34 @@ def spottiness(spots: Planes, strength: Planes) -> Tensor:
     return spots.average(torch.abs) / mean_strength(strength)
 
 
+def share(planes: Planes, strength: Planes) -> Tensor:
+    return planes.mean / mean_strength(strength)
+
+
+def root_share(planes: Planes, strength: Planes) -> Tensor:
+    return (share(planes, strength) + 1e-6).sqrt()
+
+
+def mismatch(log_strength: Planes, parent: Planes) -> Tensor:
+    """Return the log of the variance of their difference."""
+    shared = log_strength.products(parent, None)[..., 0]
+    return (_power(log_strength, False) + _power(parent, False) - 2 * shared).log()
+
+
+def alignment(grain: Planes, parent: Planes) -> Tensor:
+    return (
+        grain.products(parent, None).sum(-2)
+        * (_power(grain, False) * _power(parent, False)).rsqrt()
+    )
+
+
 def light_coupling(log_strength: Planes, lowpass: Planes) -> Tensor:
     scale = (_power(log_strength, has_unit=False) * _power(lowpass)).rsqrt()
     return log_strength.products(lowpass, None)[..., 0] * scale
 
 
 def anisotropy(weighted_grain: Planes, strength: Planes) -> Tensor:
-    return _length(*(weighted_grain.mean / mean_strength(strength)).split(1, -1))
+    return _length(*(weighted_grain.mean / mean_strength(strength)).split(1, -1)).sqrt()
 
 
 def strong_coherence(weighted_grain: Planes, strength: Planes) -> Tensor:
@@ -80,7 +101,7 @@ def coherence(grain: Planes) -> Tensor:
 def _fourth_harmonic(moments: Tensor) -> Tensor:
     """From the second moments of a vector at twice an angle to the size of its mean square."""
     xx, xy, yx, yy = moments.flatten(-2).split(1, -1)
-    return _length(xx - yy, xy + yx)
+    return _length(xx - yy, xy + yx).sqrt()
 
 
 def fourfold(grain: Planes, weighted_grain: Planes, strength: Planes) -> Tensor:
@@ -116,7 +137,7 @@ def relief(real: Planes, imag: Planes, doubled_real: Planes, doubled_imag: Plane
     ).rsqrt()
     even = (product(real, doubled_real) + product(imag, doubled_imag)) * scale
     odd = (product(imag, doubled_real) - product(real, doubled_imag)) * scale
-    directions = band_directions(odd.shape[-1], 1, odd.dtype, odd.device)
+    directions = harmonic_weights(odd.shape[-1], (1,), odd.dtype, odd.device)
     leaning = _length(*(odd[..., None, :] * directions).sum(-1).split(1, -1))
     return torch.stack([even.sum(-1, keepdim=True), leaning.sqrt()], dim=-1)
 
@@ -124,6 +145,14 @@ def relief(real: Planes, imag: Planes, doubled_real: Planes, doubled_imag: Plane
 def channel_correlations(first: Planes, second: Planes) -> Tensor:
     scale = _power(first).rsqrt()[..., None] * _power(second).rsqrt().mT[..., None, :, :]
     return first.products(second, "channel").sum(-2, keepdim=True) * scale
+
+
+def least(values: Tensor) -> Tensor:
+    return values.amin(-1)
+
+
+def greatest(values: Tensor) -> Tensor:
+    return values.amax(-1)
 
 
 def logarithm(values: Tensor) -> Tensor:

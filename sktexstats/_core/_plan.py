@@ -59,7 +59,7 @@ class Plan(NamedTuple):
     degrees: np.ndarray
     """The power of each channel's unit in each measured column."""
     derivations: list[tuple[Callable[[Tensor], Tensor], np.ndarray]]
-    """Functions of measured columns, each with the ``(n_derived, n_inputs)`` that it takes."""
+    """Functions of earlier columns, each with the ``(n_derived, n_inputs)`` that it takes."""
     order: np.ndarray
     """Where each of the table's columns lies among the measured and then the derived ones."""
     gains: np.ndarray
@@ -72,7 +72,8 @@ class Plan(NamedTuple):
 @lru_cache(maxsize=64)
 @plain_torch()
 def make_plan(table: Table, wraps: bool, in_regions: bool) -> Plan:
-    measured = list(dict.fromkeys(one for column in table.columns for one in _inputs(column)))
+    needed = dict.fromkeys(one for column in table.columns for one in _with_inputs(column))
+    measured = [column for column in needed if isinstance(column.source, Measure)]
     by_measure: dict[Measure, list[Column]] = {}
     for column in measured:
         assert isinstance(column.source, Measure)
@@ -98,13 +99,13 @@ def make_plan(table: Table, wraps: bool, in_regions: bool) -> Plan:
     for index, column in enumerate(measured):
         np.add.at(degrees[:, index], list(column.channels), column.degree / len(column.channels))
     indices = {column: index for index, column in enumerate(measured)}
-    by_function: dict[tuple[Callable[[Tensor], Tensor], int], list[Column]] = {}
-    for column in table.columns:
+    by_function: dict[tuple[Callable[[Tensor], Tensor], int, int], list[Column]] = {}
+    for column in sorted(needed, key=_depth):
         if isinstance(column.source, Derived):
-            key = column.source.function, len(column.source.inputs)
+            key = column.source.function, len(column.source.inputs), _depth(column)
             by_function.setdefault(key, []).append(column)
     derivations = []
-    for (function, _), columns in by_function.items():
+    for (function, *_), columns in by_function.items():
         derivations.append(
             (function, np.array([[indices[i] for i in _inputs(c)] for c in columns]))
         )
@@ -127,7 +128,15 @@ def make_plan(table: Table, wraps: bool, in_regions: bool) -> Plan:
 
 
 def _inputs(column: Column) -> Sequence[Column]:
-    return column.source.inputs if isinstance(column.source, Derived) else (column,)
+    return column.source.inputs if isinstance(column.source, Derived) else ()
+
+
+def _with_inputs(column: Column) -> list[Column]:
+    return [*(one for part in _inputs(column) for one in _with_inputs(part)), column]
+
+
+def _depth(column: Column) -> int:
+    return 1 + max(map(_depth, _inputs(column)), default=0)
 
 
 def _band(column: Column, argument: int) -> tuple[int, int]:

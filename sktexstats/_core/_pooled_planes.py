@@ -7,42 +7,59 @@ from torch import Tensor
 
 from sktexstats._utils import lazy, shape_cache
 
-POOLED_PLANES = {"strength": 1, "log_strength": 1, "spots": 1, "grain": 2, "weighted_grain": 2}
+_SCALARS = (
+    *("strength", "log_strength", "spots"),
+    *("edges", "lines", "branches", "curvature", "bending", "fanning"),
+)
+POOLED_PLANES = {**dict.fromkeys(_SCALARS, 1), "grain": 2, "weighted_grain": 2}
 """Each has this many components, where other planes have their orientations."""
+
+
+def energy_harmonics(real: Tensor, imag: Tensor) -> Tensor:
+    """Return the mean of the bands' energies, then their second circular harmonic."""
+    return _harmonics(torch.addcmul(real * real, imag, imag), (0, 2))
 
 
 class PooledPlanes:
     """From all the bands of a level, as ``(images, channels, orientations, h, w)``.
 
-    A response under ``faint``, of shape ``(images, channels, 1)``, counts for little.
+    A response under ``faint``, of shape ``(images, channels, 1)``, counts for little. The planes
+    from `edges` on tell the local shape, and are weighted by the strength.
     """
 
-    def __init__(self, real: Tensor, imag: Tensor, faint: Tensor) -> None:
-        self._real, self._imag, self._faint = real, imag, faint
+    def __init__(self, real: Tensor, imag: Tensor, harmonics: Tensor, faint: Tensor) -> None:
+        self._real, self._imag, self._faint = real, imag, faint[..., None, None]
+        self._energy, self._leaning = harmonics[:, :, :1], harmonics[:, :, 1:]
 
     @lazy
-    def _harmonics(self) -> tuple[Tensor, ...]:
-        """The mean of the bands' energies, and their second circular harmonic."""
-        energies = torch.addcmul(self._real * self._real, self._imag, self._imag)
-        weights = _harmonic_weights(energies.shape[2], energies.dtype, energies.device)
-        flat = energies.flatten(3).flatten(0, 1)
-        mixed = torch.bmm(weights.expand(len(flat), -1, -1), flat)
-        return tuple(
-            mixed.view(*energies.shape[:2], 3, *energies.shape[3:]).split_with_sizes([1, 2], 2)
-        )
-
-    @lazy
-    def _inverse_strength(self) -> Tensor:
-        return (self._harmonics[0] + self._faint.square()[..., None, None]).rsqrt_()
+    def _inverse(self) -> Tensor:
+        return (self._energy + self._faint.square()).rsqrt_()
 
     @lazy
     def strength(self) -> Tensor:
         """The root mean square of the bands' magnitudes."""
-        return self._harmonics[0] * self._inverse_strength
+        return self._energy * self._inverse
 
     @lazy
     def log_strength(self) -> Tensor:
-        return (self._inverse_strength * self._faint[..., None, None]).log().neg_()
+        return (self._inverse * self._faint).log().neg_()
+
+    @lazy
+    def weighted_grain(self) -> Tensor:
+        return self._leaning * self._inverse
+
+    @lazy
+    def grain(self) -> Tensor:
+        """A vector at twice the local angle: longest on stripes, and 0 where no angle prevails."""
+        return self.weighted_grain * self._inverse
+
+    @lazy
+    def _even(self) -> tuple[Tensor, ...]:
+        return _harmonics(self._real, (2,)).split(1, 2)
+
+    @lazy
+    def _odd(self) -> tuple[Tensor, ...]:
+        return _harmonics(self._imag, (1, 3)).split(1, 2)
 
     @lazy
     def spots(self) -> Tensor:
@@ -50,23 +67,54 @@ class PooledPlanes:
         return self._real.mean(2, keepdim=True)
 
     @lazy
-    def weighted_grain(self) -> Tensor:
-        return self._harmonics[1] * self._inverse_strength
+    def edges(self) -> Tensor:
+        return _squared_length(*self._odd[:2]) * self._inverse
 
     @lazy
-    def grain(self) -> Tensor:
-        """A vector at twice the local angle: of length 1 on stripes, and 0 where none prevails."""
-        return self.weighted_grain * self._inverse_strength
+    def branches(self) -> Tensor:
+        return _squared_length(*self._odd[2:]) * self._inverse
+
+    @lazy
+    def lines(self) -> Tensor:
+        return _squared_length(*self._even) * self.spots * self._inverse.square()
+
+    @lazy
+    def _along_slope(self) -> tuple[Tensor, Tensor]:
+        """The even harmonic in the frame of the local slope, as far as there is a slope."""
+        (x, y), (cosine, sine) = (part * self._inverse for part in self._odd[:2]), self._even
+        xx_yy, xy = torch.addcmul(x * x, y, y, value=-1), x * y
+        along = torch.addcmul(cosine * xx_yy, sine, xy, value=2)
+        return along, torch.addcmul(sine * xx_yy, cosine, xy, value=-2)
+
+    @lazy
+    def curvature(self) -> Tensor:
+        return self._along_slope[0]
+
+    @lazy
+    def bending(self) -> Tensor:
+        return self.curvature.square() * self._inverse
+
+    @lazy
+    def fanning(self) -> Tensor:
+        return self._along_slope[1].square() * self._inverse
+
+
+def _squared_length(x: Tensor, y: Tensor) -> Tensor:
+    return torch.addcmul(x * x, y, y)
+
+
+def _harmonics(bands: Tensor, orders: tuple[int, ...]) -> Tensor:
+    weights = harmonic_weights(bands.shape[2], orders, bands.dtype, bands.device)
+    flat = bands.flatten(3).flatten(0, 1)
+    mixed = torch.bmm(weights.expand(len(flat), -1, -1), flat)
+    return mixed.view(*bands.shape[:2], -1, *bands.shape[3:])
 
 
 @shape_cache
-def band_directions(count: int, turns: int, dtype: torch.dtype, device: torch.device) -> Tensor:
-    """Return the cosine and sine of a multiple of each band's angle, as ``(2, count)``."""
-    angles = torch.arange(count, dtype=torch.float64) * (turns * math.pi / count)
-    return torch.stack([angles.cos(), angles.sin()]).to(device, dtype)
-
-
-@shape_cache
-def _harmonic_weights(count: int, dtype: torch.dtype, device: torch.device) -> Tensor:
-    second = band_directions(count, 2, dtype, device)
-    return torch.cat([torch.ones_like(second[:1]) / count, second / (count - 1)])
+def harmonic_weights(
+    count: int, orders: tuple[int, ...], dtype: torch.dtype, device: torch.device
+) -> Tensor:
+    """Return what takes bands to circular harmonics: a cosine and, but for order 0, a sine each."""
+    angles = torch.arange(count, dtype=torch.float64) * (math.pi / count)
+    waves = [wave(m * angles) for m in orders for wave in (torch.cos, torch.sin)[: 1 + bool(m)]]
+    return (torch.stack(waves) / count).to(device, dtype)

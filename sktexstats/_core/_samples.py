@@ -29,7 +29,7 @@ class Plane(NamedTuple):
     @property
     def depth(self) -> int:
         """The length of the stack's orientation axis."""
-        return POOLED_PLANES.get(self.name, len(self.orientations))
+        return POOLED_PLANES.get(self.name.removeprefix("parent_"), len(self.orientations))
 
 
 class Sum(NamedTuple):

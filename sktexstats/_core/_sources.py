@@ -9,7 +9,7 @@ from torch import Tensor
 from sktexstats.pyramid import Filter, take
 
 from ._kernels import polar_planes
-from ._pooled_planes import POOLED_PLANES, PooledPlanes
+from ._pooled_planes import POOLED_PLANES, PooledPlanes, energy_harmonics
 from ._samples import Plane
 
 Item = TypeVar("Item")
@@ -22,6 +22,8 @@ ORIGINS = {
     "parent_magnitude": ("parents", (0, 1)),
     "doubled_real": ("parents", (0, 1)),
     "doubled_imag": ("parents", (0, 1)),
+    "parent_log_strength": ("parents", (0, 1)),
+    "parent_grain": ("parents", (0, 1)),
     "magnitude": ("bands", (0, 1)),
     "real": ("bands", (0,)),
     "imag": ("bands", (1,)),
@@ -65,20 +67,32 @@ class Source(NamedTuple):
     def derive(
         self, parts: Sequence[Tensor], planes: Sequence[Plane], faint: Tensor
     ) -> dict[Plane, Tensor]:
+        pooled = [one for one in planes if one.name.removeprefix("parent_") in POOLED_PLANES]
+        planes = [one for one in planes if one not in pooled]
         names = dict.fromkeys(plane.name for plane in planes)
         made = {name: parts[-1 if name == "imag" else 0] for name in names}
         if polar := [name for name in names if name in _POLAR]:
             derived = polar_planes(parts[0], parts[1], [_POLAR[name] for name in polar])
             made.update(zip(polar, derived, strict=True))
-        if pooled := [name for name in names if name in POOLED_PLANES]:
-            maker = PooledPlanes(parts[0], parts[1], take(faint, 1, self.channels))
-            made.update({name: getattr(maker, name) for name in pooled})
-        return {one: self.narrow(made[one.name], one.channels, one.orientations) for one in planes}
+        stacks = {p: self.narrow(made[p.name], p.channels, p.orientations) for p in planes}
+        return stacks | self._pool(parts, pooled, faint) if pooled else stacks
+
+    def _pool(
+        self, parts: Sequence[Tensor], planes: list[Plane], faint: Tensor
+    ) -> dict[Plane, Tensor]:
+        inputs = *parts, energy_harmonics(*parts), take(faint, 1, self.channels)
+        makers = {
+            channels: PooledPlanes(
+                *(self.narrow(x, channels, self.filter.orientations) for x in inputs)
+            )
+            for channels in {plane.channels for plane in planes}
+        }
+        return {p: getattr(makers[p.channels], p.name.removeprefix("parent_")) for p in planes}
 
     def narrow(self, stack: Tensor, channels: Sequence[int], orientations: Sequence[int]) -> Tensor:
         if channels != self.channels:
             stack = take(stack, 1, [self.channels.index(c) for c in channels])
-        if orientations == self.filter.orientations:  # As a pooled plane's always are.
+        if orientations == self.filter.orientations:
             return stack
         return take(stack, 2, [self.filter.orientations.index(k) for k in orientations])
 

@@ -17,7 +17,12 @@ POOLED_PLANES = {**dict.fromkeys(_SCALARS, 1), "grain": 2, "weighted_grain": 2}
 
 def energy_harmonics(real: Tensor, imag: Tensor) -> Tensor:
     """Return the mean of the bands' energies, then their second circular harmonic."""
-    return _harmonics(torch.addcmul(real * real, imag, imag), (0, 2))
+    # At the bands' own angles, the highest harmonic of the energies would pass for the second.
+    even, odd = (
+        _mix(part, _to_more_angles(real.shape[2], parity, real.dtype, real.device))
+        for parity, part in enumerate((real, imag))
+    )
+    return _harmonics(_squared_length(even, odd), (0, 2))
 
 
 class PooledPlanes:
@@ -104,10 +109,21 @@ def _squared_length(x: Tensor, y: Tensor) -> Tensor:
 
 
 def _harmonics(bands: Tensor, orders: tuple[int, ...]) -> Tensor:
-    weights = harmonic_weights(bands.shape[2], orders, bands.dtype, bands.device)
+    return _mix(bands, harmonic_weights(bands.shape[2], orders, bands.dtype, bands.device))
+
+
+def _mix(bands: Tensor, weights: Tensor) -> Tensor:
     flat = bands.flatten(3).flatten(0, 1)
     mixed = torch.bmm(weights.expand(len(flat), -1, -1), flat)
     return mixed.view(*bands.shape[:2], -1, *bands.shape[3:])
+
+
+@shape_cache
+def _to_more_angles(count: int, parity: int, dtype: torch.dtype, device: torch.device) -> Tensor:
+    """Return what steers the even or the odd parts of the bands to one more angle than they have."""
+    old, new = (torch.arange(n, dtype=torch.float64) * (math.pi / n) for n in (count, count + 1))
+    orders = torch.tensor([m for m in range(1 - count, count) if m % 2 == parity])
+    return ((new[:, None, None] - old[:, None]) * orders).cos().sum(-1).div(count).to(device, dtype)
 
 
 @shape_cache

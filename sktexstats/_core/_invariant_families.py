@@ -115,9 +115,9 @@ def crossing(grain: Planes) -> Tensor:
     return _fourth_harmonic(moments)
 
 
-def ring(planes: Planes, lags: tuple[Shape, ...], has_unit: bool) -> Tensor:
+def ring(planes: Planes, lags: tuple[Shape, ...], reach: int, has_unit: bool) -> Tensor:
     """Return the mean autocorrelation over lags of one length, and the root of its deviation."""
-    changes = planes.lagged_changes(lags).sum(-2, keepdim=True)
+    changes = planes.lagged_changes(lags, reach).sum(-2, keepdim=True)
     overlap = planes.overlap(lags)
     lost = changes / (2 * _power(planes, has_unit))[..., None]
     correlations = (overlap - lost) / overlap.clamp_min(_LEAST_OVERLAP)

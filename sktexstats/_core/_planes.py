@@ -112,9 +112,9 @@ class Planes:
         """Return the mean squared difference over one shift for each orientation."""
         return self._total(sums.changes, tuple(shifts))
 
-    def lagged_changes(self, lags: Sequence[Shape]) -> Tensor:
-        """Return every band's mean squared difference over each lag."""
-        return self._total(sums.lagged_changes, tuple(lags))
+    def lagged_changes(self, lags: Sequence[Shape], reach: int) -> Tensor:
+        """Return every band's mean squared difference over each lag, all within ``reach``."""
+        return self._total(sums.lagged_changes, tuple(lags), reach)
 
     def overlap(self, lags: Sequence[Shape]) -> Tensor:
         """Return the weight of the pairs at each lag, as if for one image, channel and band."""

@@ -120,7 +120,7 @@ def _mix(bands: Tensor, weights: Tensor) -> Tensor:
 
 @shape_cache
 def _to_more_angles(count: int, parity: int, dtype: torch.dtype, device: torch.device) -> Tensor:
-    """Return what steers the even or the odd parts of the bands to one more angle than they have."""
+    """Return what steers the even or the odd parts of the bands to one more angle."""
     old, new = (torch.arange(n, dtype=torch.float64) * (math.pi / n) for n in (count, count + 1))
     orders = torch.tensor([m for m in range(1 - count, count) if m % 2 == parity])
     return ((new[:, None, None] - old[:, None]) * orders).cos().sum(-1).div(count).to(device, dtype)

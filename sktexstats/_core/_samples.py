@@ -46,9 +46,10 @@ class Sum(NamedTuple):
     @property
     def reach(self) -> int:
         """The longest step from one sample to another that it is paired with."""
-        if self.function in (changes, lagged_changes, overlap):
+        if self.function in (changes, overlap):
             return longest_step(self.options[0])
-        return self.options[0] if self.function in (lagged_products, lagged_squares) else 0
+        is_lagged = self.function in (lagged_products, lagged_squares, lagged_changes)
+        return self.options[-1] if is_lagged else 0
 
 
 def longest_step(lags: Sequence[Shape]) -> int:
@@ -68,6 +69,7 @@ class Samples:
         self.values = values
         self.tile = tile
         self.own = tile.own(values) if tile.n_borrowed else values
+        self.changes: dict[int, Tensor] = {}
 
     def average(self, own_values: Tensor) -> Tensor:
         weights = self.tile.weights
@@ -163,28 +165,31 @@ def lagged_squares(samples: Samples, reach: int) -> Tensor:
     return _sum_pairs(samples.rooted * values, tile.roots, tile, reach)
 
 
-def lagged_changes(samples: Samples, lags: tuple[Shape, ...]) -> Tensor:
-    """Sum the squared differences at each lag, for every band."""
-    reach, tile = longest_step(lags), samples.tile
-    has_all_partners = tile.wraps[1] and tile.roots is None
-    squares = samples.mean_square[..., None] if has_all_partners else lagged_squares(samples, reach)
-    return _at_lags(squares - lagged_products(samples, reach), lags) * 2
+def lagged_changes(samples: Samples, lags: tuple[Shape, ...], reach: int) -> Tensor:
+    """Sum the squared differences at each lag, for every band. Sums of one reach share an FFT."""
+    if reach not in samples.changes:
+        has_all_partners = samples.tile.wraps[1] and samples.tile.roots is None
+        squares = (
+            samples.mean_square[..., None] if has_all_partners else lagged_squares(samples, reach)
+        )
+        samples.changes[reach] = (squares - lagged_products(samples, reach)) * 2
+    return _at_lags(samples.changes[reach], lags, reach)
 
 
 def overlap(ones: Samples, lags: tuple[Shape, ...]) -> Tensor:
     """Sum the weights of the pairs at each lag."""
     if ones.tile.wraps[1] and ones.tile.roots is None:
         return ones.mean[..., None].expand(*ones.mean.shape, len(lags))
-    return _at_lags(lagged_squares(ones, longest_step(lags)), lags)
+    return _at_lags(lagged_squares(ones, longest_step(lags)), lags, longest_step(lags))
 
 
-def _at_lags(sums: Tensor, lags: tuple[Shape, ...]) -> Tensor:
-    return sums.index_select(-1, _positions(lags, sums.device))
+def _at_lags(sums: Tensor, lags: tuple[Shape, ...], reach: int) -> Tensor:
+    return sums.index_select(-1, _positions(lags, reach, sums.device))
 
 
 @shape_cache
-def _positions(lags: tuple[Shape, ...], device: torch.device) -> Tensor:
-    return torch.tensor([lag_position(lag, longest_step(lags)) for lag in lags], device=device)
+def _positions(lags: tuple[Shape, ...], reach: int, device: torch.device) -> Tensor:
+    return torch.tensor([lag_position(lag, reach) for lag in lags], device=device)
 
 
 def _sum_pairs(planes: Tensor, partner: Tensor | None, tile: Tile, reach: int) -> Tensor:

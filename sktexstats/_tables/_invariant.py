@@ -13,9 +13,9 @@ from ._color import in_channels
 from ._invariant_levels import detail, level_rows
 from ._words import Words, blurred
 
-# Cameras and JPEG keep little detail in colour, so a chromatic channel has only the pixels'
-# statistics, and these from level 2.
-_CHROMATIC = ("energy", "sparsity", "anisotropy", "strong_coherence")
+# Cameras and JPEG keep little detail in colour. A chromatic channel has only the pixels'
+# statistics, its energies from level 2, and these.
+_CHROMATIC = ("sparsity 2", "anisotropy 2", "strong_coherence 2")
 
 
 def invariant_columns(n_scales: int, words: Words) -> Iterator[Column]:
@@ -100,7 +100,7 @@ def invariant_color_columns(
     grey: Sequence[Column], channels: Sequence[str], opponent: bool, n_scales: int, words: Words
 ) -> Iterator[Column]:
     first_level = 2 if opponent else 1
-    chromatic = {f"{stem} {level}" for stem in _CHROMATIC for level in range(2, n_scales + 2)}
+    chromatic = {*_CHROMATIC, *(f"energy {level}" for level in range(2, n_scales + 1))}
     for index, column in product(range(len(channels)), grey):
         if not (opponent and index) or column.order == "pixel" or column.name in chromatic:
             yield in_channels(column, (index,), channels)
@@ -144,4 +144,5 @@ def _cross_columns(levels: range, count: int) -> Iterator[Column]:
     for level in levels:
         what = f"the strength of {detail(level)}"
         yield ratio(f"color_energy {level}", _strength(level, count), what)
-        yield correlation(f"color_strength {level}", "strength", level, what)
+        if level < 4:
+            yield correlation(f"color_strength {level}", "strength", level, what)

@@ -14,6 +14,12 @@ _RINGS = {
     5: ((0, 5), (5, 0), (3, 4), (4, 3), (3, -4), (4, -3)),
     10: ((0, 10), (10, 0), (6, 8), (8, 6), (6, -8), (8, -6), (3, 9), (9, 3), (3, -9), (9, -3)),
 }
+_REPEATING = {
+    "grain": ("grain", "the direction of {}"),
+    "strength": ("log_strength", "the strength of {}"),
+    "spot": ("spots", "the spots in {}"),
+    "shade": ("lowpass", "the shading in {} and coarser"),
+}
 
 
 class Row(NamedTuple):
@@ -47,28 +53,27 @@ def detail(level: int) -> str:
 
 def level_rows(n_scales: int) -> Iterator[tuple[Row, range]]:
     """Yield each statistic, and the levels that have it."""
-    # At the finest level, the rest would double the time for little gain.
+    # The finest level takes three quarters of the time, so it goes without what adds least.
     every, coarser = range(1, n_scales + 1), range(2, n_scales + 1)
-    for row in (*_strengths(), *_directions()):
+    for row in (*_strengths(), *_directions(), *_local_shapes()):
         yield row, every
-    for row in (*_local_shapes(), *_across_scales()):
+    for row in _across_scales():
         yield row, coarser
-    grain, strength = (
-        ("grain", "grain", "the direction of {}"),
-        ("strength", "log_strength", "the strength of {}"),
-    )
-    for subject in (grain, strength):
-        yield _persistence(*subject, 3), every
-    yield _persistence(*grain, 5), coarser
-    for subject in (
-        grain,
-        strength,
-        ("spot", "spots", "the spots in {}"),
-        ("shade", "lowpass", "{} and coarser"),
+    for subject, radius, levels in (
+        ("grain", 3, every),
+        ("grain", 5, every),
+        ("strength", 3, every),
     ):
-        yield _regularity(*subject, 5), coarser
-    for subject in (grain, strength):
-        yield _regularity(*subject, 10), coarser[:-1]
+        yield _persistence(subject, radius), levels
+    for subject, radius, levels in (
+        ("grain", 5, every),
+        ("grain", 10, every[:-1]),
+        ("strength", 5, coarser),
+        ("strength", 10, coarser[:-1]),
+        ("spot", 5, coarser),
+        ("shade", 5, coarser),
+    ):
+        yield _regularity(subject, radius), levels
 
 
 def _strengths() -> Iterator[Row]:
@@ -88,8 +93,6 @@ def _strengths() -> Iterator[Row]:
     )
     description = "Whether {} is light on dark (positive) or dark on light."
     yield Row("spot_polarity", "polarity", description, families.tamed_moments, "spots", True)
-    description = "How much of {} is spots and lines."
-    yield Row("spottiness", "local_shape", description, families.spottiness, "spots strength")
 
 
 def _directions() -> Iterator[Row]:
@@ -105,6 +108,8 @@ def _directions() -> Iterator[Row]:
 
 
 def _local_shapes() -> Iterator[Row]:
+    description = "How much of {} is spots and lines."
+    yield Row("spottiness", "local_shape", description, families.spottiness, "spots strength")
     for stem, plane, description in (
         ("edginess", "edges", "How much of {} is edges."),
         ("branching", "branches", "How much of {} has a threefold form, as junctions do."),
@@ -152,28 +157,28 @@ def _across_scales() -> Iterator[Row]:
         )
 
 
-def _persistence(subject: str, plane: str, what: str, radius: int) -> Row:
-    description = f"Mean correlation of {what} with itself, {radius / 4:g} periods away."
-    options = _RINGS[radius], plane in ("spots", "lowpass")
-    stem = f"{subject}_persistence r{radius}"
+def _persistence(subject: str, radius: int) -> Row:
+    plane = _REPEATING[subject][0]
     return Row(
-        stem,
+        f"{subject}_persistence r{radius}",
         "persistence",
-        description,
+        f"The mean over all directions of {_correlation(subject, radius)}.",
         families.ring,
         plane,
-        plane != "grain",
-        options,
-        0,
-        "correlation",
+        centered=plane != "grain",
+        options=(_RINGS[radius], max(_RINGS), plane in ("spots", "lowpass")),
+        kind="correlation",
     )
 
 
-def _regularity(subject: str, plane: str, what: str, radius: int) -> Row:
-    correlation = f"the correlation of {what} with itself, {radius / 4:g} periods away,"
-    return _persistence(subject, plane, what, radius)._replace(
+def _regularity(subject: str, radius: int) -> Row:
+    return _persistence(subject, radius)._replace(
         stem=f"{subject}_regularity r{radius}",
         group="regularity",
-        description=f"How much {correlation} depends on the direction.",
+        description=f"The spread over directions of {_correlation(subject, radius)}.",
         position=1,
     )
+
+
+def _correlation(subject: str, radius: int) -> str:
+    return f"the correlation of {_REPEATING[subject][1]} with itself, {radius / 4:g} periods away"

@@ -137,7 +137,7 @@ def relief(real: Planes, imag: Planes, doubled_real: Planes, doubled_imag: Plane
     ).rsqrt()
     even = (product(real, doubled_real) + product(imag, doubled_imag)) * scale
     odd = (product(imag, doubled_real) - product(real, doubled_imag)) * scale
-    directions = harmonic_weights(odd.shape[-1], (1,), odd.dtype, odd.device)
+    directions = harmonic_weights(odd.shape[-1], range(1, 2), odd.dtype, odd.device)
     leaning = _length(*(odd[..., None, :] * directions).sum(-1).split(1, -1))
     return torch.stack([even.sum(-1, keepdim=True), leaning.sqrt()], dim=-1)
 

@@ -1,11 +1,18 @@
-"""Planes that pool a level's bands at each sample, and so turn with the image at any angle."""
+"""Planes that pool a level's bands at each sample, and so turn with the image at any angle.
+
+They are made from the circular harmonics of the responses, which the bands determine: the even
+ones from their real parts, and the odd ones from their imaginary parts.
+"""
 
 import math
+from collections.abc import Sequence
+from itertools import chain
 
 import torch
 from torch import Tensor
 
 from sktexstats._utils import lazy, shape_cache
+from sktexstats.pyramid import take
 
 _SCALARS = (
     *("strength", "log_strength", "spots"),
@@ -14,27 +21,45 @@ _SCALARS = (
 POOLED_PLANES = {**dict.fromkeys(_SCALARS, 1), "grain": 2, "weighted_grain": 2}
 """Each has this many components, where other planes have their orientations."""
 
-
-def energy_harmonics(real: Tensor, imag: Tensor) -> Tensor:
-    """Return the mean of the bands' energies, then their second circular harmonic."""
-    # At the bands' own angles, the highest harmonic of the energies would pass for the second.
-    even, odd = (
-        _mix(part, _to_more_angles(real.shape[2], parity, real.dtype, real.device))
-        for parity, part in enumerate((real, imag))
-    )
-    return _harmonics(_squared_length(even, odd), (0, 2))
+Harmonic = Sequence[Tensor]
+"""A cosine and a sine part; order 0 has only the first."""
 
 
 class PooledPlanes:
-    """From all the bands of a level, as ``(images, channels, orientations, h, w)``.
+    """Planes of shape ``(images, channels, components, h, w)``, each made when it is first used.
 
-    A response under ``faint``, of shape ``(images, channels, 1)``, counts for little. The planes
-    from `edges` on tell the local shape, and are weighted by the strength.
+    A response under ``faint`` counts for little. The planes from `edges` on tell the local shape,
+    and are weighted by the strength.
     """
 
-    def __init__(self, real: Tensor, imag: Tensor, harmonics: Tensor, faint: Tensor) -> None:
-        self._real, self._imag, self._faint = real, imag, faint[..., None, None]
-        self._energy, self._leaning = harmonics[:, :, :1], harmonics[:, :, 1:]
+    def __init__(self, harmonics: Sequence[Harmonic], faint: Tensor) -> None:
+        self._harmonics, self._faint = harmonics, faint
+
+    @classmethod
+    def of_bands(cls, real: Tensor, imag: Tensor, faint: Tensor) -> "PooledPlanes":
+        count = real.shape[2]
+        orders = range(max(count, 4))
+        parts = [iter(_mix(x, orders[parity::2])) for parity, x in enumerate((real, imag))]
+        harmonics = [[next(parts[m % 2]) for _ in range(2 if m else 1)] for m in orders]
+        return cls(harmonics, faint[..., None, None])
+
+    def in_channels(self, indices: Sequence[int]) -> "PooledPlanes":
+        """Narrow to some channels, and keep what has been made."""
+        if len(indices) == self._faint.shape[1]:
+            return self
+        harmonics = [[take(part, 1, indices) for part in one] for one in self._harmonics]
+        narrowed = PooledPlanes(harmonics, self._faint)
+        made = {name: x for name, x in vars(self).items() if isinstance(x, Tensor)}
+        vars(narrowed).update({name: take(x, 1, indices) for name, x in made.items()})
+        return narrowed
+
+    @lazy
+    def _energy(self) -> Tensor:
+        (mean,), *others = self._harmonics
+        energy = mean.square()
+        for part in chain.from_iterable(others):
+            energy.addcmul_(part, part, value=2)
+        return energy
 
     @lazy
     def _inverse(self) -> Tensor:
@@ -42,7 +67,7 @@ class PooledPlanes:
 
     @lazy
     def strength(self) -> Tensor:
-        """The root mean square of the bands' magnitudes."""
+        """The root mean square of the magnitude, over all angles."""
         return self._energy * self._inverse
 
     @lazy
@@ -50,48 +75,64 @@ class PooledPlanes:
         return (self._inverse * self._faint).log().neg_()
 
     @lazy
+    def _slope_squared(self) -> Harmonic:
+        x, y = self._harmonics[1]
+        return (x * x).addcmul_(y, y, value=-1), (x * y).mul_(2)
+
+    @lazy
     def weighted_grain(self) -> Tensor:
-        return self._leaning * self._inverse
+        """The second harmonic of the energy, which the bands' own energies would alias."""
+        (mean,), harmonics = self._harmonics[0], self._harmonics
+        x, y = (
+            torch.addcmul(own, mean, part, value=2)
+            for own, part in zip(self._slope_squared, harmonics[2], strict=True)
+        )
+        for (cosine, sine), (higher_cosine, higher_sine) in zip(
+            harmonics[1:], harmonics[3:], strict=False
+        ):
+            x.addcmul_(higher_cosine, cosine, value=2).addcmul_(higher_sine, sine, value=2)
+            y.addcmul_(higher_sine, cosine, value=2).addcmul_(higher_cosine, sine, value=-2)
+        return torch.cat([x, y], dim=2) * self._inverse
 
     @lazy
     def grain(self) -> Tensor:
         """A vector at twice the local angle: longest on stripes, and 0 where no angle prevails."""
         return self.weighted_grain * self._inverse
 
-    @lazy
-    def _even(self) -> tuple[Tensor, ...]:
-        return _harmonics(self._real, (2,)).split(1, 2)
-
-    @lazy
-    def _odd(self) -> tuple[Tensor, ...]:
-        return _harmonics(self._imag, (1, 3)).split(1, 2)
-
-    @lazy
+    @property
     def spots(self) -> Tensor:
         """The mean even response: positive on light spots and lines, and negative on dark ones."""
-        return self._real.mean(2, keepdim=True)
+        return self._harmonics[0][0]
 
     @lazy
     def edges(self) -> Tensor:
-        return _squared_length(*self._odd[:2]) * self._inverse
+        return self._weighted_square(1)
 
     @lazy
     def branches(self) -> Tensor:
-        return _squared_length(*self._odd[2:]) * self._inverse
+        return self._weighted_square(3)
 
     @lazy
     def lines(self) -> Tensor:
-        return _squared_length(*self._even) * self.spots * self._inverse.square()
+        return self._weighted_square(2) * (self.spots * self._inverse)
+
+    def _weighted_square(self, order: int) -> Tensor:
+        x, y = self._harmonics[order]
+        return (x * x).addcmul_(y, y) * self._inverse
 
     @lazy
-    def _along_slope(self) -> tuple[Tensor, Tensor]:
-        """The even harmonic in the frame of the local slope, as far as there is a slope."""
-        (x, y), (cosine, sine) = (part * self._inverse for part in self._odd[:2]), self._even
-        xx_yy, xy = torch.addcmul(x * x, y, y, value=-1), x * y
-        along = torch.addcmul(cosine * xx_yy, sine, xy, value=2)
-        return along, torch.addcmul(sine * xx_yy, cosine, xy, value=-2)
+    def _along_slope(self) -> Harmonic:
+        """The second harmonic in the frame of the local slope, as far as there is a slope."""
+        (x, y), (cosine, sine), scale = (
+            self._slope_squared,
+            self._harmonics[2],
+            self._inverse.square(),
+        )
+        return (cosine * x).addcmul_(sine, y) * scale, (sine * x).addcmul_(
+            cosine, y, value=-1
+        ) * scale
 
-    @lazy
+    @property
     def curvature(self) -> Tensor:
         return self._along_slope[0]
 
@@ -104,33 +145,20 @@ class PooledPlanes:
         return self._along_slope[1].square() * self._inverse
 
 
-def _squared_length(x: Tensor, y: Tensor) -> Tensor:
-    return torch.addcmul(x * x, y, y)
-
-
-def _harmonics(bands: Tensor, orders: tuple[int, ...]) -> Tensor:
-    return _mix(bands, harmonic_weights(bands.shape[2], orders, bands.dtype, bands.device))
-
-
-def _mix(bands: Tensor, weights: Tensor) -> Tensor:
+def _mix(bands: Tensor, orders: range) -> Sequence[Tensor]:
+    weights = harmonic_weights(bands.shape[2], orders, bands.dtype, bands.device)
     flat = bands.flatten(3).flatten(0, 1)
     mixed = torch.bmm(weights.expand(len(flat), -1, -1), flat)
-    return mixed.view(*bands.shape[:2], -1, *bands.shape[3:])
+    return mixed.view(*bands.shape[:2], -1, 1, *bands.shape[3:]).unbind(2)
 
 
 @shape_cache
-def _to_more_angles(count: int, parity: int, dtype: torch.dtype, device: torch.device) -> Tensor:
-    """Return what steers the even or the odd parts of the bands to one more angle."""
-    old, new = (torch.arange(n, dtype=torch.float64) * (math.pi / n) for n in (count, count + 1))
-    orders = torch.tensor([m for m in range(1 - count, count) if m % 2 == parity])
-    return ((new[:, None, None] - old[:, None]) * orders).cos().sum(-1).div(count).to(device, dtype)
-
-
-@shape_cache
-def harmonic_weights(
-    count: int, orders: tuple[int, ...], dtype: torch.dtype, device: torch.device
-) -> Tensor:
-    """Return what takes bands to circular harmonics: a cosine and, but for order 0, a sine each."""
+def harmonic_weights(count: int, orders: range, dtype: torch.dtype, device: torch.device) -> Tensor:
+    """Return what takes bands to the parts of harmonics; zeros for those that need more bands."""
     angles = torch.arange(count, dtype=torch.float64) * (math.pi / count)
-    waves = [wave(m * angles) for m in orders for wave in (torch.cos, torch.sin)[: 1 + bool(m)]]
+    waves = [
+        wave(m * angles) * (m < count)
+        for m in orders
+        for wave in (torch.cos, torch.sin)[: 2 if m else 1]
+    ]
     return (torch.stack(waves) / count).to(device, dtype)

@@ -9,7 +9,7 @@ from torch import Tensor
 from sktexstats.pyramid import Filter, take
 
 from ._kernels import polar_planes
-from ._pooled_planes import POOLED_PLANES, PooledPlanes, energy_harmonics
+from ._pooled_planes import POOLED_PLANES, PooledPlanes
 from ._samples import Plane
 
 Item = TypeVar("Item")
@@ -80,14 +80,17 @@ class Source(NamedTuple):
     def _pool(
         self, parts: Sequence[Tensor], planes: list[Plane], faint: Tensor
     ) -> dict[Plane, Tensor]:
-        inputs = *parts, energy_harmonics(*parts), take(faint, 1, self.channels)
-        makers = {
-            channels: PooledPlanes(
-                *(self.narrow(x, channels, self.filter.orientations) for x in inputs)
-            )
-            for channels in {plane.channels for plane in planes}
-        }
-        return {p: getattr(makers[p.channels], p.name.removeprefix("parent_")) for p in planes}
+        stacks, widest = (
+            {},
+            PooledPlanes.of_bands(parts[0], parts[1], take(faint, 1, self.channels)),
+        )
+        # Planes of more channels come first, so that those of fewer can share their work.
+        for channels in sorted({plane.channels for plane in planes}, key=lambda c: (-len(c), c)):
+            maker = widest.in_channels([self.channels.index(c) for c in channels])
+            for plane in planes:
+                if plane.channels == channels:
+                    stacks[plane] = getattr(maker, plane.name.removeprefix("parent_"))
+        return stacks
 
     def narrow(self, stack: Tensor, channels: Sequence[int], orientations: Sequence[int]) -> Tensor:
         if channels != self.channels:

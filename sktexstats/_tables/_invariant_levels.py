@@ -36,7 +36,8 @@ class Row(NamedTuple):
     kind: Kind = "shape"
 
     def at(self, level: int, n_orientations: int) -> Column:
-        planes = tuple(self.planes.split())
+        # The finest low-pass image is nearly the pixels, which need no filter.
+        planes = tuple(self.planes.replace("lowpass", "lowpass" if level > 1 else "pixels").split())
         measure = Measure(
             self.family, level, planes, self.centered, self.options, None, n_orientations
         )
@@ -62,7 +63,7 @@ def level_rows(n_scales: int) -> Iterator[tuple[Row, range]]:
     for subject, radius, levels in (
         ("grain", 3, every),
         ("grain", 5, every),
-        ("strength", 3, every),
+        ("strength", 3, coarser),
     ):
         yield _persistence(subject, radius), levels
     for subject, radius, levels in (

@@ -20,6 +20,7 @@ from .selection import retrieval_score as retrieval_score
 from .statistics import GazePooling as GazePooling
 from .statistics import GridPooling as GridPooling
 from .statistics import SteerableStatsTransformer as SteerableStatsTransformer
+from .statistics import TextureMap as TextureMap
 from .statistics import extract_crop_statistics as extract_crop_statistics
 from .statistics import extract_image_statistics as extract_image_statistics
 from .synthesis import HeegerBergenSynthesizer as HeegerBergenSynthesizer

@@ -5,8 +5,10 @@ from . import _invariant_families as invariant_families
 from ._columns import Axis, Column, Derived, Kind, Measure, Table
 from ._evaluation import best_batch_size, evaluate, find_geometry
 from ._layout import Geometry, Layout, whole_layout
-from ._pixels import OPPONENT_CHANNELS, fill_gaps
+from ._maps import evaluate_map, map_load
+from ._pixels import OPPONENT_CHANNELS, Survey, fill_gaps
 from ._regions import Region
+from ._windows import WindowGrid
 
 __all__ = [
     "OPPONENT_CHANNELS",
@@ -18,12 +20,16 @@ __all__ = [
     "Layout",
     "Measure",
     "Region",
+    "Survey",
     "Table",
+    "WindowGrid",
     "best_batch_size",
     "evaluate",
+    "evaluate_map",
     "families",
     "fill_gaps",
     "find_geometry",
     "invariant_families",
+    "map_load",
     "whole_layout",
 ]

@@ -14,7 +14,7 @@ from sktexstats.pyramid import Boundary, Spectrum, find_canvas, level_shape
 from ._columns import Table
 from ._layout import Geometry, Layout
 from ._levels import Pyramid
-from ._pixels import prepare_pixels
+from ._pixels import Pixels, prepare_pixels
 from ._plan import Call, make_plan
 from ._planes import Planes
 from ._reducer import Totals, reduce_level
@@ -52,18 +52,28 @@ def _budget(table: Table, geometry: Geometry) -> float:
 
 def evaluate(table: Table, images: Tensor, layout: Layout) -> Tensor:
     """Measure ``(n, channels, h, w)`` images, as ``(n, n_regions, n_columns)``."""
-    geometry = layout.geometry
-    wraps = geometry.boundary == "wrap"
-    plan = make_plan(table, wraps, layout.in_regions)
-    pixels = prepare_pixels(images, table.opponent, plan.is_softened)
-    spectrum = Spectrum(
+    plan = make_plan(table, layout.geometry.boundary == "wrap", layout.in_regions)
+    return evaluate_pixels(table, prepare_pixels(images, table.opponent, plan.is_softened), layout)
+
+
+def make_spectrum(table: Table, pixels: Pixels, geometry: Geometry) -> Spectrum:
+    return Spectrum(
         pixels.values,
         geometry.canvas,
         table.n_orientations,
         table.convention,
         reflect=geometry.boundary == "reflect",
-        remove_mean=table.mean_free,
+        offset=pixels.means() if table.mean_free else None,
         symmetric=table.symmetric,
+    )
+
+
+def evaluate_pixels(table: Table, pixels: Pixels, layout: Layout) -> Tensor:
+    geometry, images = layout.geometry, pixels.values
+    wraps = geometry.boundary == "wrap"
+    plan, spectrum = (
+        make_plan(table, wraps, layout.in_regions),
+        make_spectrum(table, pixels, geometry),
     )
     pyramid = Pyramid(pixels, spectrum, bequeaths=not table.symmetric)
     is_periodic = wraps and not layout.in_regions
@@ -79,9 +89,16 @@ def evaluate(table: Table, images: Tensor, layout: Layout) -> Tensor:
             strips = layout.strips(step.level, strip_samples)
         for part in step.split() if len(strips) > 1 else [step]:
             totals[step.level] |= reduce_level(part, pyramid, layout, strips, mean_free)
+    return derive_columns(table, totals, pixels, wraps, layout.in_regions)
 
+
+def derive_columns(
+    table: Table, totals: dict[int, Totals], pixels: Pixels, wraps: bool, in_regions: bool
+) -> Tensor:
+    """From each level's sums to ``(n, n_regions, n_columns)``."""
+    plan, images = make_plan(table, wraps, in_regions), pixels.values
     make_planes = partial(
-        Planes, floor=pixels.floor, faint=pixels.faint, wraps=wraps, in_regions=layout.in_regions
+        Planes, floor=pixels.floor, faint=pixels.faint, wraps=wraps, in_regions=in_regions
     )
     results = list(_call_families(plan.calls, totals, make_planes))
     indices = _indices(table, wraps, images.device)

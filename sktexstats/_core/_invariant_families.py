@@ -120,7 +120,8 @@ def ring(planes: Planes, lags: tuple[Shape, ...], reach: int, has_unit: bool) ->
     changes = planes.lagged_changes(lags, reach).sum(-2, keepdim=True)
     overlap = planes.overlap(lags)
     lost = changes / (2 * _power(planes, has_unit))[..., None]
-    correlations = (overlap - lost) / overlap.clamp_min(_LEAST_OVERLAP)
+    # A lag that leaves no pair leaves round-off.
+    correlations = (overlap - lost) * ((overlap > 1e-4) / overlap.clamp_min(_LEAST_OVERLAP))
     mean = correlations.mean(-1, keepdim=True)
     variance = (correlations - mean).square().mean(-1, keepdim=True)
     return torch.cat([mean, (variance + 1e-6).sqrt().sqrt()], dim=-1)

@@ -1,6 +1,7 @@
 """From images to the planes that are filtered: gaps filled, channels mixed, and scaled to one."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -35,31 +36,76 @@ class Pixels(NamedTuple):
     """The size of round-off, as ``(images, channels, 1)``."""
     faint: Tensor
     """Likewise, the size of a response that is lost in the image's contrast."""
+    of_whole: Tensor | None = None
+    """The means of the image that this one is a tile of."""
+
+    def means(self) -> Tensor:
+        return self.values.mean((-2, -1), keepdim=True) if self.of_whole is None else self.of_whole
 
 
-def prepare_pixels(images: Tensor, opponent: bool, is_softened: bool) -> Pixels:
-    # Any power of two near the largest value will do, so the opponent channels share one.
-    plain, axes = images.detach(), (-3, -2, -1) if opponent else (-2, -1)
-    peaks = torch.maximum(plain.amax(axes, keepdim=True), plain.amin(axes, keepdim=True).neg_())
-    limit = 120 if images.dtype == torch.float32 else 1000
-    exponents = peaks.log2_().ceil_().clamp_(-limit, limit)
-    scales = exponents.neg().exp2_()
+class Survey(NamedTuple):
+    """What tiles must agree on, in float64 and the image's own unit, as ``(1, channels, 1)``."""
+
+    n_pixels: int
+    exponents: Tensor
+    means: Tensor
+    variances: Tensor
+
+    @classmethod
+    def of(cls, image: Tensor, opponent: bool) -> "Survey":
+        pixels = prepare_pixels(image, opponent, is_softened=False)
+        exponents = pixels.exponents[..., None]
+        means, variances = pixels.means()[..., 0], _variances(pixels.values)
+        return cls(
+            math.prod(image.shape[-2:]),
+            exponents,
+            means * exponents.exp2(),
+            variances * (2 * exponents).exp2(),
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Survey"]) -> "Survey":
+        counts, *fields = zip(*parts, strict=True)
+        exponents, means, variances = map(torch.stack, fields)
+        shares = means.new_tensor(counts).view(-1, 1, 1, 1) / sum(counts)
+        mean = (shares * means).sum(0)
+        variance = (shares * (variances + (means - mean).square())).sum(0)
+        return cls(sum(counts), exponents.amax(0), mean, variance)
+
+
+def prepare_pixels(
+    images: Tensor, opponent: bool, is_softened: bool, whole: Survey | None = None
+) -> Pixels:
+    """``whole`` is the survey of the image that this one is a tile of."""
+    exponents = _find_exponents(images, opponent) if whole is None else whole.exponents[..., None]
+    scales = exponents.neg().exp2_().to(images.dtype)
 
     def convert(rows: Tensor) -> Tensor:
         scaled = rows.contiguous() * scales
         return _mix_opponent(scaled) if opponent else scaled
 
-    values = map_rows(convert, images)
-    energies = sum_squares(values.detach().unsqueeze(2))
+    values, means = map_rows(convert, images), None
+    if whole is None:
+        squares = sum_squares(values.detach().unsqueeze(2), 1 / math.prod(images.shape[-2:]))
+        variances = _variances(values) if is_softened else squares
+    else:
+        means = (whole.means[..., None] * scales).to(images.dtype)
+        variances = (whole.variances * (-2 * whole.exponents).exp2()).to(images.dtype)
+        squares = variances + means[..., 0].square()
     if opponent:  # A difference of colours has the round-off of the colours.
-        energies = energies.amax(1, keepdim=True).expand_as(energies)
-    floor = energies.sqrt().mul_(ROUND_OFF / math.sqrt(math.prod(images.shape[-2:])))
-    faint = floor.add_(_LEAST_FLOOR)
-    if is_softened:
-        variances = _variances(values)
-        variances = variances.amax(1, keepdim=True) if opponent else variances
-        faint = torch.add(floor.square(), variances, alpha=_FAINT**2).sqrt()
-    return Pixels(values, exponents.flatten(1).double().expand(images.shape[:2]), floor, faint)
+        squares, variances = (x.amax(1, keepdim=True).expand_as(x) for x in (squares, variances))
+    floor = squares.sqrt().mul_(ROUND_OFF).add_(_LEAST_FLOOR)
+    faint = torch.add(floor.square(), variances, alpha=_FAINT**2).sqrt() if is_softened else floor
+    exponents = exponents.flatten(1).double().expand(images.shape[:2])
+    return Pixels(values, exponents, floor, faint, means)
+
+
+def _find_exponents(images: Tensor, opponent: bool) -> Tensor:
+    # Any power of two near the largest value will do, so the opponent channels share one.
+    plain, axes = images.detach(), (-3, -2, -1) if opponent else (-2, -1)
+    peaks = torch.maximum(plain.amax(axes, keepdim=True), plain.amin(axes, keepdim=True).neg_())
+    limit = 120 if images.dtype == torch.float32 else 1000
+    return peaks.log2_().ceil_().clamp_(-limit, limit)
 
 
 def _variances(values: Tensor) -> Tensor:

@@ -110,5 +110,11 @@ def _sum_cells(
 @shape_cache
 def _shares(offset: float, length: int, cell: float, dtype: torch.dtype) -> Tensor:
     """Return each cell's share of each pixel."""
-    edges = torch.arange(math.ceil((offset + length) / cell) + 2, dtype=torch.float64) * cell
-    return (edges[:, None] - offset - torch.arange(length)).clamp(0, 1).diff(dim=0).to(dtype)
+    starts = offset + torch.arange(length, dtype=torch.float64)
+    return cell_shares(starts, 1, cell, math.ceil((offset + length) / cell) + 1).to(dtype)
+
+
+def cell_shares(starts: Tensor, length: int, cell: float, n_cells: int) -> Tensor:
+    """Return how many pixels each cell has of each run of pixels, as ``(cells, runs)``."""
+    edges = torch.arange(n_cells + 1, dtype=torch.float64) * cell
+    return (edges[:, None] - starts).clamp(0, length).diff(dim=0)

@@ -14,6 +14,7 @@ from .checks import draw_seeds as draw_seeds
 from .checks import is_out_of_memory as is_out_of_memory
 from .checks import make_rng as make_rng
 from .devices import Device as Device
+from .devices import as_tensor as as_tensor
 from .devices import batch_pixels as batch_pixels
 from .devices import hold_heap as hold_heap
 from .devices import plain_torch as plain_torch

@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from functools import cache
 from typing import TypeAlias
 
+import numpy as np
 import torch
 
 Device: TypeAlias = str | torch.device
@@ -40,6 +41,14 @@ def resolve_device(device: Device) -> torch.device:
             f"{torch.cuda.device_count()} CUDA devices. Use device='cpu' or 'auto'."
         )
     return resolved
+
+
+def as_tensor(array: np.ndarray, device: torch.device) -> torch.Tensor:
+    """Put an array on a device, sharing its memory if it can. A mask is dropped."""
+    array = np.asarray(array)
+    if not array.flags.writeable or min(array.strides) < 0:  # torch takes neither.
+        array = array.copy()
+    return torch.from_numpy(array).to(device, non_blocking=True)
 
 
 def batch_pixels(device: torch.device) -> int:

@@ -4,6 +4,7 @@ from ._batches import batch_by_shape as batch_by_shape
 from ._batches import check_batch_size as check_batch_size
 from ._batches import has_gaps as has_gaps
 from ._batches import stack_images as stack_images
+from ._blocks import Blocks as Blocks
 from ._crops import Cropper as Cropper
 from ._crops import make_crops
 from ._decoding import as_numpy as as_numpy
@@ -12,6 +13,7 @@ from ._masks import holds_labels as holds_labels
 from ._masks import is_picture as is_picture
 from ._masks import read_labels as read_labels
 from ._masks import read_mask as read_mask
+from ._pixels import channels_first as channels_first
 from ._pixels import check_color as check_color
 from ._raster import MAX_BANDS as MAX_BANDS
 from ._raster import Color as Color

@@ -7,6 +7,10 @@ import numpy as np
 from ._raster import Color, Raster, check_pixel_count
 
 
+class AllMissing(ValueError):
+    """No pixel holds data."""
+
+
 def check_color(color: Any) -> Color:
     if isinstance(color, bool | np.bool_):
         return bool(color)
@@ -40,19 +44,27 @@ def to_image(raster: Raster, name: str, color: Color, omit_nan: bool = False) ->
     check_pixel_count(shape, name, 2 * load)
     hidden = hidden.any(-1, keepdims=True)
     if hidden.all():
-        raise ValueError(f"{name} has no pixel that is not missing.")
+        raise AllMissing(f"{name} has no pixel that is not missing.")
     # A real pixel stands in for the missing ones, so that they sway no rule.
     pixels = np.where(hidden, pixels[np.unravel_index(hidden.argmin(), hidden.shape)[:2]], pixels)
     image = pixels if color == "bands" else _to_colors(pixels, raster, name, color)
     return np.ma.array(image, mask=hidden.repeat(image.size // hidden.size, -1))
 
 
+def float_type(raster: Raster) -> type[np.floating[Any]]:
+    stored = raster.samples.dtype
+    is_wide = raster.white is None and stored.itemsize > (4 if stored.kind == "f" else 2)
+    return np.float64 if is_wide else np.float32
+
+
 def _to_float(raster: Raster) -> np.ndarray:
-    samples = raster.samples
     if raster.white is not None:
-        return np.divide(samples, raster.white, dtype=np.float32)
-    is_wide = samples.dtype.itemsize > (4 if samples.dtype.kind == "f" else 2)
-    return samples.astype(np.float64 if is_wide else np.float32, copy=False)
+        return np.divide(raster.samples, raster.white, dtype=np.float32)
+    return raster.samples.astype(float_type(raster), copy=False)
+
+
+def channels_first(image: np.ndarray) -> np.ndarray:
+    return image[None] if image.ndim == 2 else image.transpose(2, 0, 1)
 
 
 def _to_colors(pixels: np.ndarray, raster: Raster, name: str, color: bool) -> np.ndarray:

@@ -1,5 +1,8 @@
 """Samples as they are stored, with what their file or array declares about them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -8,6 +11,8 @@ from sktexstats._utils import Shape
 
 MAX_PIXELS = 8192 * 8192
 MAX_BANDS = 16
+
+_is_limited = ContextVar("is_limited", default=True)
 
 Color: TypeAlias = bool | Literal["bands"]
 
@@ -68,10 +73,20 @@ class Unusable(ValueError):
     """A file that was understood and is refused. The message follows the file's name."""
 
 
+@contextmanager
+def any_size() -> Iterator[None]:
+    """Lift the limit while decoding, for work that converts only a part at a time."""
+    token = _is_limited.set(False)
+    try:
+        yield
+    finally:
+        _is_limited.reset(token)
+
+
 def check_pixel_count(shape: Shape, name: str = "", load: int = 1) -> None:
     """Refuse an image that is too large. ``load`` counts the float32 values that a pixel takes."""
     limit = 3 * MAX_PIXELS // max(load, 3)
-    if shape[0] * shape[1] > limit:
+    if shape[0] * shape[1] > limit and _is_limited.get():
         size = f"{name} is {shape[0]}×{shape[1]} pixels".lstrip()
         scope = "in all" if load <= 3 else "with its bands, precision and missing pixels"
         raise Unusable(f"{size}; the limit is {limit:,} {scope}.")

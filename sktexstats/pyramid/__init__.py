@@ -5,6 +5,7 @@ from ._filters import Filter as Filter
 from ._filters import level_shape as level_shape
 from ._filters import stripe_angle as stripe_angle
 from ._fourier import mirror_counts as mirror_counts
+from ._fourier import pad_lines as pad_lines
 from ._pyramid import MAX_ORIENTATIONS as MAX_ORIENTATIONS
 from ._pyramid import MAX_SCALES as MAX_SCALES
 from ._pyramid import PyramidCoefficients, SteerablePyramid

@@ -45,7 +45,11 @@ def half_spectrum(
 
 
 def _reflect(lines: Tensor, period: int) -> Tensor:
-    """Pad the last axis with its end's mirror image, which fades into that of its start.
+    return torch.cat([lines, pad_lines(lines, period)], dim=-1)
+
+
+def pad_lines(lines: Tensor, period: int) -> Tensor:
+    """Return what follows the last axis: its end's mirror image, which fades into its start's.
 
     A line's overall slope runs on instead, since its mirror image would be a crease.
     """
@@ -53,7 +57,7 @@ def _reflect(lines: Tensor, period: int) -> Tensor:
     after, before = (lines.index_select(-1, indices) for indices in padding.indices)
     slopes = (lines * padding.slope_weights).sum(-1, keepdim=True)
     mirrored = torch.addcmul(after, before - after, padding.fade)
-    return torch.cat([lines, torch.addcmul(mirrored, slopes, padding.uncrease)], dim=-1)
+    return torch.addcmul(mirrored, slopes, padding.uncrease)
 
 
 class _Padding(NamedTuple):

@@ -94,8 +94,8 @@ def take(tensor: Tensor, dim: int, indices: Sequence[int] | None) -> Tensor:
 class Spectrum:
     """The spectrum of ``(n, channels, h, w)`` images in the corner of a periodic canvas.
 
-    Planes have no gain and cover the image alone. A sample lies on the first pixel of its cell, or
-    if ``symmetric`` in the cell's middle.
+    The canvas loses ``offset``, such as the mean. Planes have no gain and cover the image alone. A
+    sample lies on the first pixel of its cell, or if ``symmetric`` in the cell's middle.
     """
 
     def __init__(
@@ -106,19 +106,19 @@ class Spectrum:
         convention: Convention,
         *,
         reflect: bool = False,
-        remove_mean: bool = False,
+        offset: Tensor | None = None,
         symmetric: bool = False,
     ) -> None:
         self.shape = images.shape[-2], images.shape[-1]
         self.filters = FilterBank(canvas, n_orientations, convention, images.dtype, images.device)
-        self._images, self._reflect, self._remove_mean = images, reflect, remove_mean
+        self._images, self._reflect, self._offset = images, reflect, offset
         self._symmetric = symmetric
         self._in_middles: dict[int, Tensor] = {}
 
     @lazy
     def _by_grid(self) -> dict[int, Tensor]:
         images, canvas, reflect = self._images, self.filters.shape, self._reflect
-        mean = images.mean((-2, -1), keepdim=True) if self._remove_mean else None
+        mean = self._offset
         # Removing the mean first keeps its round-off out of the bands, but must not move zeros.
         has_zeros = canvas != self.shape and not reflect
         values = half_spectrum(images, canvas, offset=None if has_zeros else mean, reflect=reflect)

@@ -6,25 +6,28 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor
 
-from sktexstats._core import Region
-from sktexstats._utils import batch_pixels, plain_torch
+from sktexstats._core import Region, WindowGrid
+from sktexstats._utils import as_tensor, batch_pixels, check_int, plain_torch
 from sktexstats.images import (
+    Blocks,
     Job,
     Prepared,
     Skipping,
     Source,
     TooSmall,
     batch_by_shape,
+    channels_first,
     has_gaps,
     peak_of,
 )
 from sktexstats.pyramid import check_image_size
 
+from ._map import TextureMap
 from ._module import TextureStatistics
 from ._output_columns import OutputColumns, Windows
 from ._regions import check_region_sizes, labels_to_regions, masks_to_regions
+from ._tiling import fill_map
 
 # A few batches are gathered at a time, so that images of mixed sizes find their like.
 _BATCHES_GATHERED = 10
@@ -88,10 +91,10 @@ class Meter(NamedTuple):
     @torch.inference_mode()
     def measure(self, images: list[np.ndarray], names: list[str]) -> list[np.ndarray]:
         """Return each image's row."""
-        planar = [_channels_first(image) for image in images]
+        planar = [channels_first(image) for image in images]
         whole = [index for index, image in enumerate(images) if not has_gaps(image)]
         batches = [
-            (indices, self.module(self._tensor(batch)))
+            (indices, self.module(as_tensor(batch, self.device)))
             for indices, batch in batch_by_shape([planar[i] for i in whole], self._count_batch)
         ]
         rows: dict[int, np.ndarray] = {}
@@ -114,18 +117,14 @@ class Meter(NamedTuple):
         dtype = torch.float64 if image.dtype == np.float64 else torch.float32
         return self.module.best_batch_size(image.shape, dtype, self.device)
 
-    def _tensor(self, array: np.ndarray) -> Tensor:
-        array = np.asarray(array)
-        if not array.flags.writeable or min(array.strides) < 0:  # torch takes neither.
-            array = array.copy()
-        return torch.from_numpy(array).to(self.device, non_blocking=True)
-
     def _measure_with_gaps(
         self, image: np.ndarray, name: str, regions: list[Region] | None
     ) -> np.ndarray:
         """Return a row a region, with NaN for those that have too few pixels."""
         missing = np.ma.getmaskarray(image[0])
-        values, kept = self.module._measure_with_gaps(self._tensor(image), missing, regions)
+        values, kept = self.module._measure_with_gaps(
+            as_tensor(image, self.device), missing, regions
+        )
         rows = np.full((len(kept), values.shape[1]), np.nan, image.dtype)
         rows[kept] = check_finite(values.cpu().numpy(), name)
         return rows
@@ -137,7 +136,7 @@ class Meter(NamedTuple):
     ) -> pd.DataFrame:
         image = source.read_with_gaps(self.module.color, omit_nan=True)
         self.check_shape(image.shape, source.name)
-        shape, planar = (image.shape[0], image.shape[1]), _channels_first(image)
+        shape, planar = (image.shape[0], image.shape[1]), channels_first(image)
         by_key = (
             masks_to_regions(masks, shape) if labels is None else labels_to_regions(labels, shape)
         )
@@ -152,9 +151,34 @@ class Meter(NamedTuple):
         rows = self._measure_with_gaps(planar, source.name, regions)
         return pd.DataFrame(rows, list(by_key), self.module.table(len(planar)).names, copy=False)
 
-
-def _channels_first(image: np.ndarray) -> np.ndarray:
-    return image[None] if image.ndim == 2 else image.transpose(2, 0, 1)
+    @plain_torch()
+    @torch.inference_mode()
+    def measure_map(self, source: Source, window: int, stride: int, verbose: int) -> TextureMap:
+        window, stride = check_int("window", window, 1), check_int("stride", stride, 1)
+        image = Blocks(source, self.module.color, self.omit_nan)
+        self.check_shape((*image.shape, image.n_channels), source.name)
+        if window < 2**self._n_scales:
+            raise ValueError(
+                f"window={window} is too small: n_scales={self._n_scales} needs "
+                f"{2**self._n_scales} pixels a side. Enlarge it or lower n_scales."
+            )
+        if window > min(image.shape):
+            size = "×".join(map(str, image.shape))
+            raise ValueError(f"window={window} does not fit {source.name}, which is {size} pixels.")
+        tops, lefts = (range(0, side - window + 1, stride) for side in image.shape)
+        table = self.module.table(image.n_channels)
+        values = np.empty((len(tops), len(lefts), len(table.columns)), image.dtype)
+        dtype = torch.from_numpy(values).dtype
+        geometry = self.module._geometry(table, image.shape, dtype, self.device)
+        fill_map(values, image, table, geometry, WindowGrid(tops, lefts, window), verbose)
+        for row in values:
+            if not np.isfinite(row).all():
+                check_finite(row[~np.isnan(row).all(axis=1)], source.name)
+        if all(np.isnan(row[:, 0]).all() for row in values):
+            raise TooSmall(
+                f"Too much of {source.name} is missing: no window has {4**self._n_scales} pixels."
+            )
+        return TextureMap(values, np.array(table.names, object), window, stride, image.shape)
 
 
 def _refuse_nan(is_nan: np.ndarray, regions: list[Region], name: str) -> None:

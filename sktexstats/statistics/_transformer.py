@@ -21,6 +21,7 @@ from sktexstats.images import (
     stream,
 )
 
+from ._map import TextureMap
 from ._meter import Meter
 from ._module import TextureStatistics
 from ._output_columns import Windows, excluded_everywhere
@@ -53,15 +54,17 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, Estimator):
         The set of statistics; see :ref:`statistics` and :ref:`choosing`.
 
         - ``"brown"``: the 150 of StatTexNet, as published.
-        - ``"brown_normalized"``: the same, centred and normalised. The better descriptor.
+        - ``"brown_normalized"``: the same, centred and normalised.
         - ``"portilla_simoncelli"``: the 710 of plenoptic's model, in its order.
         - ``"herrera_esposito"``: the 705 of the segmentation study.
+        - ``"invariant"``: 177 that do not change as the image turns. The best descriptor for
+          classification and retrieval.
     n_scales : int, default=4
         Number of pyramid levels. Both sides of an image need ``2 ** (n_scales + 2)`` pixels.
     n_orientations : int, default=4
         Number of bands a level.
     neighborhood_width : int, default=7
-        Side of the square of autocorrelation lags, in the last two sets.
+        Side of the square of autocorrelation lags, in the two Portilla-Simoncelli sets.
     color : bool or "bands", default=False
         False measures luma. True measures three opponent channels and their cross terms, and
         ``"bands"`` does so for up to 16 bands as they are; see :ref:`color`.
@@ -240,6 +243,33 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, Estimator):
         if container == "default":
             return table.to_numpy(copy=True)
         return FunctionTransformer().set_output(transform=container).fit_transform(table)
+
+    def transform_map(self, image: Any, window: int = 32, stride: int = 8) -> TextureMap:
+        """Measure one image in every window of a grid; see :ref:`maps`.
+
+        A window has the values that it would have as a mask. Edges reflect unless ``boundary``
+        is set. A large image is measured in tiles, so it may be of any size.
+
+        Parameters
+        ----------
+        image : array, memory-mapped array, tensor, Pillow image or path
+            One image.
+        window : int, default=32
+            Side of the square windows, in pixels: at least ``2 ** n_scales``, and better four
+            times that.
+        stride : int, default=8
+            Step between windows, in pixels.
+
+        Returns
+        -------
+        TextureMap
+        """
+        if self.pooling is not None:
+            raise ValueError("A map cannot be combined with pooling. Set pooling=None.")
+        meter = self._meter(fitted=self.__sklearn_is_fitted__())
+        if self.boundary == "auto":
+            meter.module.boundary = "reflect"
+        return meter.measure_map(as_source(image), window, stride, self.verbose)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the output columns.

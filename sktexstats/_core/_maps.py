@@ -1,0 +1,113 @@
+"""Evaluating a table in every window of a grid, on an image that fits in memory."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sktexstats.pyramid import level_shape
+
+from ._columns import Table
+from ._evaluation import derive_columns, evaluate_pixels, make_spectrum
+from ._layout import Geometry, Layout
+from ._levels import Pyramid
+from ._pixels import Pixels, Survey, prepare_pixels
+from ._plan import make_plan
+from ._reducer import Totals
+from ._tiles import Strip
+from ._window_sums import sum_windows
+from ._windows import WindowGrid
+
+# The windows' weights are dense matrices, so a patch of more windows costs more for each sample.
+_PATCH_PIXELS, _PATCH_WINDOWS = (256, 1024), (64, 128)
+# Windows that are measured as masks at once.
+_MOST_REGIONS = 8192
+
+
+def evaluate_map(
+    table: Table,
+    image: Tensor,
+    missing: np.ndarray | None,
+    geometry: Geometry,
+    windows: WindowGrid,
+    out: np.ndarray,
+    survey: Survey | None = None,
+) -> None:
+    """Fill ``(rows, columns, statistics)`` from a ``(1, channels, h, w)`` image with no gaps left.
+
+    A window with under one sample of the coarsest level that is not ``missing`` gets NaN.
+    ``survey`` is that of the whole, if the image is a tile.
+    """
+    plan = make_plan(table, geometry.boundary == "wrap", True)
+    pixels = prepare_pixels(image, table.opponent, plan.is_softened, survey)
+    n_missing = np.zeros(windows.shape, int) if missing is None else windows.count(missing)
+    is_irregular = (n_missing > 0) | _lags_wrap(geometry, windows.side)
+    if not is_irregular.all():
+        for rows, columns, values in _regular_patches(table, pixels, geometry, windows):
+            place = torch.from_numpy(out[rows, columns])
+            place.copy_(values.view(place.shape))
+    is_measurable = windows.side**2 - n_missing >= 4**table.n_scales
+    out[~is_measurable] = np.nan
+    places = np.argwhere(is_irregular & is_measurable)
+    for start in range(0, len(places), _MOST_REGIONS):
+        part = places[start : start + _MOST_REGIONS]
+        regions = [windows.region(*place) for place in part.tolist()]
+        regions = regions if missing is None else [one.without(missing) for one in regions]
+        out[*part.T] = evaluate_pixels(table, pixels, Layout(geometry, regions))[0].cpu().numpy()
+
+
+def map_load(table: Table) -> float:
+    """Count the planes of the image's size that a map holds at once."""
+    sources = [source for step in make_plan(table, False, True).steps for source in step.sources]
+    # A level's buffer holds only the frequencies that its filters pass.
+    buffers = sum(s.n_planes / 2 ** (s.filter.grid + s.filter.level - 2) for s in sources)
+    return buffers + 4 * max(len(table.channels), 1)
+
+
+def _lags_wrap(geometry: Geometry, side: int) -> bool:
+    """Whether a lag can join the two ends of a window, round the back of the image."""
+    gaps = [(reach + 1) * 2**level for level, reach in enumerate(geometry.reaches) if reach]
+    return geometry.boundary == "wrap" and side + max(gaps, default=0) > min(geometry.shape)
+
+
+def _regular_patches(
+    table: Table, pixels: Pixels, geometry: Geometry, windows: WindowGrid
+) -> Iterator[tuple[slice, slice, Tensor]]:
+    """Go down all the levels together, so that only one patch's sums are held at a time."""
+    wraps = geometry.boundary == "wrap"
+    steps, spectrum = make_plan(table, wraps, True).steps, make_spectrum(table, pixels, geometry)
+    bands, blocks = (_split(windows, axis, geometry.device) for axis in (0, 1))
+    strips, streams = {}, {}
+    for step in steps:
+        spans = [
+            next(windows.part(band, slice(None)).spans(geometry, step.level))[0] for band in bands
+        ]
+        strips[step.level] = [Strip(span.start, span.stop) for span in spans]
+        if len(bands) == 1:
+            strips[step.level] = [Strip(0, level_shape(geometry.shape, step.level)[0])]
+        streams[step.level] = Pyramid(pixels, spectrum, bequeaths=False).stacks(
+            step.level, step.sources, step.raw_planes, strips[step.level]
+        )
+    for index, band in enumerate(bands):
+        totals: list[dict[int, Totals]] = [{} for _ in blocks]
+        for step in steps:
+            stacks, first = next(streams[step.level]), strips[step.level][index].start
+            for block, found in zip(blocks, totals, strict=True):
+                (rows, down), (columns, across) = windows.part(band, block).spans(
+                    geometry, step.level
+                )
+                box = slice(rows.start - first, rows.stop - first), columns
+                patch = {plane: stack[..., *box] for plane, stack in stacks.items()}
+                found[step.level] = sum_windows(step.sums, patch, down, across)
+            stacks.clear()
+        for block, found in zip(blocks, totals, strict=True):
+            yield band, block, derive_columns(table, found, pixels, wraps, in_regions=True)[0]
+
+
+def _split(windows: WindowGrid, axis: int, device: torch.device) -> list[slice]:
+    starts, growth = windows[axis], 1 if device.type == "cpu" else 4
+    n_pixels = max(growth * _PATCH_PIXELS[axis], 2 * windows.side)
+    most = min(max(n_pixels // starts.step, 1), growth * _PATCH_WINDOWS[axis])
+    size = -(-len(starts) // -(-len(starts) // most))
+    return [slice(start, start + size) for start in range(0, len(starts), size)]

@@ -30,13 +30,17 @@ class WindowSamples:
         self._lagged_squares: dict[int, Tensor] = {}
 
     def _down(self, planes: Tensor, lag: int = 0) -> Tensor:
-        weights = self._rows.weights(planes.dtype, lag)
         stack = planes.flatten(0, -3)
-        pooled = torch.bmm(weights.expand(len(stack), -1, -1), stack)
-        return pooled.unflatten(0, planes.shape[:-2])
+        parts = [
+            torch.bmm(weights.expand(len(stack), -1, -1), stack[:, samples])
+            for samples, weights in self._rows.blocks(planes.dtype, lag)
+        ]
+        return _joined(parts, -2).unflatten(0, planes.shape[:-2])
 
     def _across(self, planes: Tensor, lag: int = 0) -> Tensor:
-        return planes @ self._columns.weights(planes.dtype, abs(lag)).T
+        lines, blocks = planes.flatten(0, -2), self._columns.blocks(planes.dtype, abs(lag))
+        parts = [torch.mm(lines[:, samples], weights.T) for samples, weights in blocks]
+        return _joined(parts, -1).unflatten(0, planes.shape[:-1])
 
     def _pool(self, planes: Tensor, lag: Shape = (0, 0)) -> Tensor:
         return self._across(self._down(planes, lag[0]), lag[1])
@@ -67,7 +71,7 @@ class WindowSamples:
         return torch.cat(by_row, dim=-2)
 
     def mean_square(self) -> Tensor:
-        squares = self._pool(self._precise.square())
+        squares = self._pool(self._precise * self._precise)
         return squares.addcmul_(self._mean, self._mean, value=-1) if self._centered else squares
 
     def products(self, other: "WindowSamples", across: Axis) -> Tensor:
@@ -149,7 +153,7 @@ class WindowSamples:
 
     def lagged_squares(self, reach: int) -> Tensor:
         if reach not in self._lagged_squares:
-            powers = torch.stack([self._precise, self._precise.square()])
+            powers = torch.stack([self._precise, self._precise * self._precise])
             found = []
             for down in range(reach + 1):
                 ends = [self._down(end, down) for end in _ends(powers, down, -2)]
@@ -180,6 +184,10 @@ def sum_windows(
         total = getattr(WindowSamples, one.function.__name__)(*map(samples, planes), *one.options)
         totals[one] = total.to(stacks[one.planes[0].raw].dtype).flatten(-2).movedim(-1, 0)
     return totals
+
+
+def _joined(parts: list[Tensor], axis: int) -> Tensor:
+    return torch.cat(parts, axis) if len(parts) > 1 else parts[0]
 
 
 def _lags(reach: int) -> list[Shape]:

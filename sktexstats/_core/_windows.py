@@ -14,6 +14,9 @@ from sktexstats.pyramid import Cells
 from ._layout import Geometry
 from ._regions import Region, cell_shares
 
+# The weights are a banded matrix, which is applied in dense blocks of about this width.
+_BLOCK_SAMPLES = 128
+
 
 class WindowGrid(NamedTuple):
     """The first rows and columns of windows, in pixels, and their side."""
@@ -50,7 +53,7 @@ class WindowGrid(NamedTuple):
             yield slice(first, stop), Span(offset, *sizes, geometry.device)
 
 
-def _touched(start: int, stop: int, cells: Cells) -> tuple[int, int]:
+def _touched(start: float, stop: float, cells: Cells) -> tuple[int, int]:
     first, last = ((pixel + cells.overhang) / cells.size for pixel in (start, stop))
     return math.floor(first + 1e-9), math.ceil(last - 1e-9)
 
@@ -64,6 +67,12 @@ class Taps(NamedTuple):
     @property
     def nbytes(self) -> int:
         return self.indices.nbytes + self.weights.nbytes
+
+
+class Blocks(list[tuple[slice, Tensor]]):
+    @property
+    def nbytes(self) -> int:
+        return sum(weights.nbytes for _, weights in self)
 
 
 class Span(NamedTuple):
@@ -87,6 +96,18 @@ class Span(NamedTuple):
         shares = cell_shares(starts, self.side, self.cell, self.n_samples).T
         shares = shares.masked_fill(shares < 1e-6, 0)  # Round-off, which a root would magnify.
         return (shares / shares.sum(1, keepdim=True)).contiguous().to(self.device, dtype)
+
+    @shape_cache
+    def blocks(self, dtype: torch.dtype, lag: int) -> "Blocks":
+        """Cut the weights into a few windows each, with only the samples that those touch."""
+        weights, blocks = self.weights(dtype, lag), Blocks()
+        size = math.ceil(max(_BLOCK_SAMPLES * self.cell, self.side) / self.stride)
+        for first in range(0, self.n_windows, size):
+            start = self.offset + first * self.stride
+            stop = start + (size - 1) * self.stride + self.side
+            samples = slice(*_touched(start, stop, Cells(self.cell, 0)))
+            blocks.append((samples, weights[first : first + size, samples].contiguous()))
+        return blocks
 
     @shape_cache
     def taps(self, dtype: torch.dtype) -> Taps:

@@ -71,7 +71,9 @@ def ambient():
     return changed
 
 
-@pytest.fixture(params=["brown", "brown_normalized", "portilla_simoncelli", "herrera_esposito"])
+@pytest.fixture(
+    params=["brown", "brown_normalized", "portilla_simoncelli", "herrera_esposito", "invariant"]
+)
 def statistics(request):
     return request.param
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-SETS = ["brown", "brown_normalized", "portilla_simoncelli", "herrera_esposito"]
+SETS = ["brown", "brown_normalized", "portilla_simoncelli", "herrera_esposito", "invariant"]
 
 
 def assert_close(actual, expected, meter, rtol=2e-4):

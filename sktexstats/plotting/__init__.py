@@ -1,6 +1,7 @@
 """Figures from results. Each function takes ``ax=`` and returns it."""
 
 from ._images import plot_ablation, plot_pyramid, plot_syntheses
+from ._maps import plot_map
 from ._rankings import plot_group_ranks, plot_rank_intervals, plot_selection_curve
 from ._segmentation import (
     plot_accuracy,
@@ -25,6 +26,7 @@ __all__ = [
     "plot_families",
     "plot_group_ranks",
     "plot_loss_curve",
+    "plot_map",
     "plot_pyramid",
     "plot_rank_intervals",
     "plot_selection_curve",

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sktexstats._utils import Estimator, check_int, check_real
 
-from ._groups import Groups, encode_labels
+from ._groups import Groups, encode_labels, group_rows
 from ._score import retrieval_score
 
 FLOATS = [np.float64, np.float32]
@@ -61,12 +61,12 @@ class BaseStatSelector(SelectorMixin, Estimator):
     n_features_to_select: float | None
     ranking_: np.ndarray
 
-    def _start_fit(self, X: Any, y: Any) -> tuple[np.ndarray, Groups]:
+    def _start_fit(self, X: Any, y: Any, sources: Any) -> tuple[np.ndarray, Groups]:
         """Check the input, learn its standardisation, and return it standardised."""
         if y is None:
             encode_labels(y)
         X, y = validate_data(self, X, y, dtype=FLOATS, ensure_min_samples=2)
-        groups = Groups(y)
+        groups = group_rows(y, sources)
         count_selected(self.n_features_to_select, X.shape[1])
         self.mean_, self.scale_ = fit_standardization(X)
         return standardize(X, self.mean_, self.scale_), groups
@@ -79,7 +79,7 @@ class BaseStatSelector(SelectorMixin, Estimator):
         check_is_fitted(self)
         return self.ranking_ <= count_selected(self.n_features_to_select, len(self.ranking_))
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> float:
         """Return `~sktexstats.retrieval_score` on the selected columns, standardised as in `fit`.
 
         Parameters
@@ -87,9 +87,11 @@ class BaseStatSelector(SelectorMixin, Estimator):
         X : array-like of shape (n_rows, n_features)
             Best from images that `fit` has not seen.
         y : array-like of shape (n_rows,)
-            Each row's source image.
+            Each row's source image, or its class.
         sample_weight : array-like of shape (n_rows,), default=None
             Weights of the queries.
+        groups : array-like of shape (n_rows,), default=None
+            As in `fit`.
 
         Returns
         -------
@@ -97,7 +99,7 @@ class BaseStatSelector(SelectorMixin, Estimator):
         """
         X, kept = self._check_input(X), self.get_support()
         selected = (X[:, kept] - self.mean_[kept]) / self.scale_[kept]
-        return retrieval_score(selected, y, sample_weight=sample_weight)
+        return retrieval_score(selected, y, sample_weight=sample_weight, groups=groups)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -119,8 +119,9 @@ def _refit(
     fitted = clone(selector)
     seeded = [name for name in fitted.get_params() if name.endswith("random_state")]
     fitted.set_params(**dict.fromkeys(seeded, seed))
+    # Copies of an image keep its label, so that it is never its own distractor or neighbour.
     if labels is None:
-        # Copies of an image keep its label, so that it is never its own distractor.
-        labels = images.codes
-    fitted.fit(X.iloc[rows], labels[rows])
+        fitted.fit(X.iloc[rows], images.codes[rows])
+    else:
+        fitted.fit(X.iloc[rows], labels[rows], groups=images.codes[rows])
     return fitted.ranking_, fitted.get_support()

@@ -153,7 +153,7 @@ class ContrastiveStatSelector(BaseStatSelector):
         self.verbose = verbose
 
     @all_or_nothing
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Train the nets and rank the columns.
 
         Parameters
@@ -161,17 +161,20 @@ class ContrastiveStatSelector(BaseStatSelector):
         X : array-like of shape (n_rows, n_features)
             One row a crop.
         y : array-like of shape (n_rows,)
-            Each row's source image. Rows with one label are drawn together.
+            Each row's source image, or its class.
+        groups : array-like of shape (n_rows,), default=None
+            With classes as ``y``, each row's source image. Rows of one source then never count
+            as each other's neighbours; see :ref:`classes`.
 
         Returns
         -------
         self
         """
-        X, groups = self._start_fit(X, y)
-        settings = self._check_settings(X.shape[1], len(groups))
+        X, grouped = self._start_fit(X, y, groups)
+        settings = self._check_settings(X.shape[1], len(grouped))
         seeds = draw_seeds(self.random_state, check_int("n_runs", self.n_runs, 1))
         nets = run_tasks(
-            [partial(train_net, X, groups, settings, seed) for seed in seeds],
+            [partial(train_net, X, grouped, settings, seed) for seed in seeds],
             n_jobs=self.n_jobs,
             verbose=self.verbose,
             memory=self.memory,

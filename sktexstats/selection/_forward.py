@@ -29,7 +29,7 @@ _CURVE_IMAGES = 200
 
 
 class ForwardStatSelector(BaseStatSelector):
-    """Select a small set of statistics that together tell images apart.
+    """Select a small set of statistics that together tell images, or classes, apart.
 
     Each step adds the column that most improves a smooth nearest-neighbour objective, on blocks
     of 100 images. A near copy of a chosen column adds little, so it is passed over. Columns are
@@ -91,7 +91,7 @@ class ForwardStatSelector(BaseStatSelector):
 
     @all_or_nothing
     @plain_torch()
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Select the columns.
 
         Parameters
@@ -99,17 +99,20 @@ class ForwardStatSelector(BaseStatSelector):
         X : array-like of shape (n_rows, n_features)
             One row a crop.
         y : array-like of shape (n_rows,)
-            Each row's source image.
+            Each row's source image, or its class.
+        groups : array-like of shape (n_rows,), default=None
+            With classes as ``y``, each row's source image. Rows of one source then never count
+            as each other's neighbours; see :ref:`classes`.
 
         Returns
         -------
         self
         """
-        X, groups = self._start_fit(X, y)
+        X, grouped = self._start_fit(X, y, groups)
         count = count_selected(self.n_features_to_select, X.shape[1])
         n_rounds = check_int("max_swap_rounds", self.max_swap_rounds, 0)
         rng = make_rng(self.random_state)
-        objective = NeighborObjective(X, groups, rng, resolve_device(self.device))
+        objective = NeighborObjective(X, grouped, rng, resolve_device(self.device))
 
         # A constant column does no harm, so it would beat a weak one. It comes last instead.
         varies = X.any(axis=0)
@@ -120,7 +123,7 @@ class ForwardStatSelector(BaseStatSelector):
             if swapped != chosen:
                 chosen = _add_greedily(objective, swapped, count, 0)
         self.order_ = np.array([*chosen, *np.flatnonzero(~varies)][:count])
-        self.scores_ = _gain_curve(X[:, self.order_], groups, rng)
+        self.scores_ = _gain_curve(X[:, self.order_], grouped, rng)
         self.ranking_ = np.full(X.shape[1], count + 1)
         self.ranking_[self.order_] = np.arange(1, count + 1)
         return self
@@ -166,4 +169,7 @@ def _gain_curve(X: np.ndarray, groups: Groups, rng: np.random.Generator) -> np.n
     images = np.append(paired, np.flatnonzero(groups.sizes == 1))[:_CURVE_IMAGES]
     rows, exists = groups.draw(images, ROWS_PER_GROUP * math.ceil(20 / len(images)), rng)
     X, y = X[rows[exists]], groups.codes[rows[exists]]
-    return np.array([retrieval_score(X[:, : size + 1], y) for size in range(X.shape[1])])
+    sources = None if groups.sources is None else groups.sources[rows[exists]]
+    return np.array(
+        [retrieval_score(X[:, : size + 1], y, groups=sources) for size in range(X.shape[1])]
+    )

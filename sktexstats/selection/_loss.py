@@ -46,7 +46,10 @@ class LiftedStructureLoss(torch.nn.Module):
 
     @plain_torch()
     def forward(self, embeddings: Tensor, labels: Tensor) -> Tensor:
-        """Return the loss of ``(n, n_components)`` embeddings with ``(n,)`` integer labels."""
+        """Return the loss of ``(n, n_components)`` embeddings with ``(n,)`` integer labels.
+
+        Labels of shape ``(n, 2)`` are classes and sources. Rows of one source are not paired.
+        """
         if embeddings.element_size() < 4:  # As a layer under autocast gives them.
             embeddings = embeddings.float()
         if self.normalize:
@@ -70,9 +73,12 @@ class _Lifted(torch.autograd.Function):
         distances *= inverse
 
         # Float masks, since arithmetic on booleans is several times slower.
-        same = torch.eq(labels[:, None], labels, out=torch.empty_like(distances))
+        classes = labels if labels.ndim == 1 else labels[:, 0]
+        same = torch.eq(classes[:, None], classes, out=torch.empty_like(distances))
         exponents = distances.addcmul_(distances, same, value=-2).mul_(-_LOG2_E)
         exponents.diagonal().fill_(-math.inf)
+        if labels.ndim == 2:
+            exponents.masked_fill_(labels[:, 1, None] == labels[:, 1], -math.inf)
         shift: Tensor | float = 0.0
         if not bounded:
             peaks = [exponents.masked_fill(same != kept, -math.inf).amax(1) for kept in (1, 0)]

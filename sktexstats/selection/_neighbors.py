@@ -48,6 +48,9 @@ class NeighborObjective:
         self._exists = on_device(exists.transpose(0, 2, 1))
         strangers = (images[:, :, None] != images[:, None])[:, :, None] & exists.mT[:, None]
         self._barrier = on_device(np.where(strangers, 0, np.inf)).flatten(2)
+        self._sources = None
+        if groups.sources is not None:  # One source may hold several classes.
+            self._sources = torch.from_numpy(groups.sources[rows].mT.copy()).to(device)
         self._units = [(b, crop) for crop in range(ROWS_PER_GROUP) for b in range(n_blocks)]
         self._chunk_values = 4 * batch_pixels(device)
 
@@ -78,6 +81,9 @@ class NeighborObjective:
         softening = _SOFTENING * size
         anchors, others = kept[:, crop].T, kept.flatten(1).T
         to_strangers = torch.cdist(anchors, others).square_() + self._barrier[block] + softening
+        if self._sources is not None:
+            sources = self._sources[block]
+            to_strangers.masked_fill_(sources[crop, :, None] == sources.flatten(), math.inf)
         to_siblings = (kept - kept[:, crop, None]).square_().sum(0) + softening
         is_sibling = self._exists[block] * self._exists[block, crop]
         is_sibling[crop] = 0

@@ -83,7 +83,8 @@ class GroupBatches:
 
 class GroupedRows(Dataset):
     def __init__(self, X: np.ndarray, groups: Groups, device: torch.device) -> None:
-        labels = torch.from_numpy(groups.codes).to(device, torch.int32)
+        codes = groups.codes if groups.sources is None else np.c_[groups.codes, groups.sources]
+        labels = torch.from_numpy(codes).to(device, torch.int32)
         # joblib hands workers read-only arrays, which torch.from_numpy warns about.
         super().__init__(
             torch.from_numpy(np.require(X, requirements=["C", "W"])).to(device), labels

@@ -1,6 +1,7 @@
 """Shapley values of a contrastive net's inputs."""
 
 import copy
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,9 +14,10 @@ from sklearn.utils.validation import check_consistent_length, validate_data
 
 from sktexstats._utils import plain_torch, run_tasks
 
-from ._base import BaseStatSelector, standardize
-from ._groups import Groups
+from ._base import BaseStatSelector, rank_descending, standardize
+from ._groups import Classes, Groups, group_rows
 from ._net import ROWS_PER_GROUP, Layers, apply_layers
+from ._predictor_values import sample_values
 
 # A net with hidden layers is explained on at most this many images.
 MAX_EXPLAINED_IMAGES = 400
@@ -33,16 +35,20 @@ class NetGame:
     def snapshot(estimator: Any) -> Any:
         return copy.copy(estimator)  # A net's fit replaces all that it holds.
 
-    def explain(self, X: Any, values: np.ndarray, y: Any, seed: int) -> np.ndarray:
+    def train(self, net: Any, X: Any, y: Any, sources: Any) -> Any:
+        return net.fit(X, y, sources)
+
+    def explain(self, X: Any, values: np.ndarray, y: Any, sources: Any, seed: int) -> np.ndarray:
         """Set the ranker's values, and return each run's importances."""
         ranker, net = self.ranker, self.ranker.estimator_
         validate_data(net, X, reset=False, skip_check_array=True)
-        groups = Groups(y, contrasting=False)
+        groups = group_rows(y, sources, contrasting=False)
         check_consistent_length(values, groups.codes)
         ranker.mean_, ranker.scale_ = net.mean_, net.scale_
         if len(net._layers[0]) == 1:
-            means = (groups.means(values) - net.mean_) / net.scale_
-            runs = [_exact_values(layers, means) for layers in net._layers]
+            means, shares = _weighted_means(values, groups)
+            means, shares = (means - net.mean_) / net.scale_, shares[:, None]
+            runs = [(shares * _exact_values(layers, means)).sum(0) for layers in net._layers]
         else:
             rows = standardize(values, net.mean_, net.scale_)
             runs = run_tasks(
@@ -54,22 +60,56 @@ class NetGame:
         ranker.shap_values_ = np.stack(runs)
         return np.abs(ranker.shap_values_)
 
+    def rank(self) -> np.ndarray:
+        return rank_descending(self.ranker.feature_importances_)
+
+    def explain_rows(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Play the game with each row as an image of its own, and average over the runs."""
+        net = self.ranker.estimator_
+        rows, runs = (values - net.mean_) / net.scale_, net._layers
+        base = np.full(len(rows), self.base_values_and_data()[0].mean())
+        if len(runs[0]) == 1:
+            return np.mean([_exact_values(layers, rows) for layers in runs], axis=0), base
+
+        def worth(X: np.ndarray) -> np.ndarray:
+            squares = [np.square(apply_layers(layers, X)).sum(1, keepdims=True) for layers in runs]
+            return np.mean(squares, axis=0, dtype=np.float64)
+
+        found = sample_values(worth, rows, np.zeros_like(rows[:1]), np.random.default_rng(0))
+        return found.contributions[..., 0], base
+
     def base_values_and_data(self) -> tuple[np.ndarray, None]:
         mean_row = np.zeros((1, self.ranker.n_features_in_))
         runs = self.ranker.estimator_._layers
         return np.array([np.square(apply_layers(layers, mean_row)).sum() for layers in runs]), None
 
-    def score(self, X: Any, y: Any, sample_weight: Any) -> float:
-        return BaseStatSelector.score(self.ranker, X, y, sample_weight)
+    def score(self, X: Any, y: Any, sample_weight: Any, sources: Any) -> float:
+        return BaseStatSelector.score(self.ranker, X, y, sample_weight, sources)
 
 
-def _exact_values(layers: Layers, image_means: np.ndarray) -> np.ndarray:
-    """For a linear net the game is quadratic."""
+def _weighted_means(X: np.ndarray, groups: Groups) -> tuple[np.ndarray, np.ndarray]:
+    """Return rows whose squared embeddings, under these weights, add up to the game's worth."""
+    if not isinstance(groups, Classes):
+        return groups.means(X), np.full(len(groups), 1 / len(groups))
+    # All of a class's pairs, less those within each of its sources.
+    pairs, own_pairs, classes = (
+        groups.sizes**2.0,
+        groups.parts.sizes**2.0,
+        groups.part_classes.codes,
+    )
+    n_pairs = pairs - np.bincount(classes, own_pairs)
+    scales = (n_pairs > 0) / n_pairs.clip(1) / np.count_nonzero(n_pairs)
+    means = np.vstack([groups.means(X), groups.parts.means(X)])
+    return means, np.r_[pairs * scales, -own_pairs * scales[classes]]
+
+
+def _exact_values(layers: Layers, rows: np.ndarray) -> np.ndarray:
+    """Return each row's values. For a linear net the game is quadratic."""
     ((weights, bias),) = layers
     # In torch, whose threads are awake after training; numpy's would compete with them.
-    matrix, means = torch.from_numpy(weights.astype(float)), torch.from_numpy(image_means.copy())
+    matrix, means = torch.from_numpy(weights.astype(float)), torch.from_numpy(rows.astype(float))
     embedded = means @ matrix.T + torch.from_numpy(2.0 * bias)
-    return ((embedded @ matrix) * means).mean(0).numpy()
+    return ((embedded @ matrix) * means).numpy()
 
 
 @plain_torch()
@@ -79,6 +119,14 @@ def _sampled_values(layers: Layers, X: np.ndarray, groups: Groups, seed: int) ->
 
     rng = np.random.default_rng(seed)
     images = rng.permutation(len(groups))[:MAX_EXPLAINED_IMAGES]
+    if is_classes := isinstance(groups, Classes):  # Each comes as often as its rows allow.
+        paired = rng.permutation(np.flatnonzero(groups.part_classes.sizes > 1))
+        images = np.resize(
+            paired,
+            min(
+                len(paired) * math.ceil(len(X) / len(paired) / ROWS_PER_GROUP), MAX_EXPLAINED_IMAGES
+            ),
+        )
     rows, exists = groups.draw(images, 2 * ROWS_PER_GROUP, rng)
     crops = torch.from_numpy(X[rows[exists]])
     owners = torch.from_numpy(np.nonzero(exists)[0])
@@ -93,7 +141,13 @@ def _sampled_values(layers: Layers, X: np.ndarray, groups: Groups, seed: int) ->
             hidden = linear(hidden, *layer).relu_()
         # The last layer is linear, so crops can be averaged before it.
         sums = hidden.new_zeros(len(images), hidden.shape[1]).index_add_(0, owners, hidden)
-        return linear(sums * shares, *last).square().sum(1).mean().item()
+        worths = linear(sums * shares, *last).square().sum(1, keepdim=True)
+        if is_classes:  # Each row is of another source, so only its pair with itself must go.
+            own = torch.zeros_like(worths).index_add_(
+                0, owners, linear(hidden, *last).square().sum(1, keepdim=True)
+            )
+            worths = (worths - own * shares**2) / (1 - shares)
+        return worths.mean().item()
 
     def worths(coalitions: np.ndarray) -> np.ndarray:
         return np.array([worth(row) for row in torch.tensor(coalitions, dtype=torch.float32)])

@@ -19,27 +19,38 @@ class Values(NamedTuple):
     """Of shape ``(n_rows, n_features, n_outputs)``."""
     base: np.ndarray
     """Of shape ``(n_rows, n_outputs)``."""
+    is_exact: bool = True
 
 
 Output = Callable[[np.ndarray], np.ndarray]
 
 
-def predictor_values(predictor: Any, X: np.ndarray, names: np.ndarray | None, seed: int) -> Values:
+def find_background(X: np.ndarray) -> np.ndarray:
+    """Return what an absent column is set to: its mean. For one row, that would explain nothing."""
+    constant = X.min(axis=0) == X.max(axis=0)
+    return np.where(constant, X[0] * (len(X) > 1), X.mean(axis=0, dtype=np.float64))[None]
+
+
+def predictor_values(
+    predictor: Any,
+    X: np.ndarray,
+    background: np.ndarray,
+    names: np.ndarray | None,
+    seed: int,
+    try_exact: bool = True,
+) -> Values:
     """Take the model's exact values if they add up, and otherwise sample them."""
     X = X.astype(np.float64)
     outputs = {
         name: _output(predictor, name, names) for name in _METHODS if hasattr(predictor, name)
     }
-    # An absent column is set to its mean. For a single row, that would explain nothing.
-    constant = X.min(axis=0) == X.max(axis=0)
-    background = np.where(constant, X[0] * (len(X) > 1), X.mean(axis=0))[None]
-    for values in _exact_values(predictor, outputs, X, background):
+    for values in _exact_values(predictor, outputs, X, background) if try_exact else ():
         if _adds_up(values, outputs, X):
             return values
     output = next(iter(outputs.values()))
     output(X[:1])  # A fault on real rows is the model's own.
     try:
-        return _sampled_values(output, X, background, np.random.default_rng(seed))
+        return sample_values(output, X, background, np.random.default_rng(seed))
     except ValueError as error:
         raise ValueError(
             f"The estimator fails on rows in which absent columns are set to their means: {error}"
@@ -99,7 +110,7 @@ def _adds_up(values: Values, outputs: dict[str, Output], X: np.ndarray) -> bool:
     return equals(totals, outputs.get("decision_function", outputs["predict"])(X))
 
 
-def _sampled_values(
+def sample_values(
     output: Output, X: np.ndarray, background: np.ndarray, rng: np.random.Generator
 ) -> Values:
     """Average each column's gain as columns join in random orders, and in their reverses.
@@ -123,4 +134,4 @@ def _sampled_values(
     if not np.isfinite(totals).all():
         raise ValueError("It predicts NaN or infinity.")
     totals[background == X] = 0  # Round-off in the model must not credit an unchanged column.
-    return Values(totals / (2 * n_pairs), base.repeat(n_rows, 0))
+    return Values(totals / (2 * n_pairs), base.repeat(n_rows, 0), is_exact=False)

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_array, check_consistent_length
 
 from sktexstats._utils import plain_torch
 
-from ._groups import Groups
+from ._groups import Groups, group_rows
 
 BLOCK_ROWS = 10_000
 # Larger groups are split between blocks in pieces of this size.
@@ -20,7 +20,7 @@ _PIECE_ROWS = 100
 _CHUNK_DISTANCES = 2**20
 
 
-def retrieval_score(X: Any, y: Any, *, sample_weight: Any = None) -> float:
+def retrieval_score(X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None) -> float:
     """Return the mean average precision at R (MAP@R) under Euclidean distance.
 
     Each row is a query for the R other rows with its label. Its score is the mean, over the first
@@ -36,9 +36,11 @@ def retrieval_score(X: Any, y: Any, *, sample_weight: Any = None) -> float:
     X : array-like of shape (n_rows, n_columns)
         Used as it is: standardise raw statistics first.
     y : array-like of shape (n_rows,)
-        Each row's source image.
+        Each row's source image, or its class.
     sample_weight : array-like of shape (n_rows,), default=None
         Weights of the queries.
+    groups : array-like of shape (n_rows,), default=None
+        With classes as ``y``, each row's source image. A query then ignores its own source's rows.
 
     Returns
     -------
@@ -52,12 +54,13 @@ def retrieval_score(X: Any, y: Any, *, sample_weight: Any = None) -> float:
     1.0
     """
     X = check_array(X, dtype=[np.float64, np.float32], input_name="X")
-    groups = Groups(y)
+    grouped = group_rows(y, groups)
     weights = np.ones(len(X)) if sample_weight is None else np.asarray(sample_weight, float)
-    check_consistent_length(X, groups.codes, weights)
+    check_consistent_length(X, grouped.codes, weights)
     precisions = np.empty(len(X))
-    for rows in _blocks(groups):
-        precisions[rows] = _average_precisions(X[rows], groups.codes[rows])
+    for rows in _blocks(grouped):
+        sources = None if grouped.sources is None else torch.from_numpy(grouped.sources[rows])
+        precisions[rows] = _average_precisions(X[rows], grouped.codes[rows], sources)
     queries = ~np.isnan(precisions)
     if weights.ndim != 1 or not ((weights >= 0).all() and 0 < weights[queries].sum() < math.inf):
         raise ValueError("sample_weight must be finite, not negative, and not zero on all queries.")
@@ -76,7 +79,9 @@ def _blocks(groups: Groups) -> Iterator[np.ndarray]:
 
 
 @plain_torch()
-def _average_precisions(X: np.ndarray, codes: np.ndarray) -> np.ndarray:
+def _average_precisions(
+    X: np.ndarray, codes: np.ndarray, sources: torch.Tensor | None
+) -> np.ndarray:
     """Score each row of a block whose groups are adjacent; NaN for a row with no sibling."""
     points = torch.from_numpy(X - X.mean(axis=0, dtype=np.float64))
     squares = points.square().sum(1)
@@ -91,6 +96,11 @@ def _average_precisions(X: np.ndarray, codes: np.ndarray) -> np.ndarray:
         steps = torch.arange(int(n_siblings.max()) + 1)
         members = starts[queries] + steps.minimum(n_siblings)
         is_sibling = (steps <= n_siblings) & (members != queries[:, None])
+        if sources is not None:
+            is_kin = sources[queries, None] == sources
+            distances.masked_fill_(is_kin, math.inf)
+            is_sibling &= ~is_kin.gather(1, members)
+            n_siblings = is_sibling.sum(1, keepdim=True)
         siblings = distances.gather(1, members).masked_fill(~is_sibling, math.inf).sort().values
         strangers = distances.scatter_(1, members, math.inf).topk(len(steps), largest=False).values
 

@@ -13,6 +13,7 @@ from sktexstats._utils import Device, Seed, all_or_nothing, draw_seeds
 
 from ._base import FLOATS, BaseStatSelector, count_selected, rank_descending
 from ._contrastive import ContrastiveStatSelector
+from ._elimination import check_step
 from ._groups import encode_labels
 from ._net_game import NetGame
 from ._predictor_explanation import PredictorExplanation
@@ -45,6 +46,10 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
     and ``predict`` explained by sampling orders of the columns. Outside the tree explainer, an
     absent column is set to its mean over the rows given, or to 0 if there is only one row.
 
+    The largest values belong to near copies of one another. So where ``n_features_to_select`` is
+    set and a predictor is not prefit, the columns with the least mean squared values are dropped
+    in rounds, with a refit after each; see :ref:`classes`. Rounds end early if a refit fails.
+
     Parameters
     ----------
     estimator : estimator, default=None
@@ -52,6 +57,9 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
         `ContrastiveStatSelector` with its defaults.
     n_features_to_select : int, float or None, default=None
         How many columns `transform` keeps. A float is a fraction, and None a third.
+    step : int, float, "auto" or None, default="auto"
+        How many columns a round drops, or what share of those left. ``"auto"`` is 1% for a linear
+        model and 20% for any other. None makes no rounds.
     prefit : bool, default=False
         Whether ``estimator`` is fitted already. `fit` then only explains it, on the rows given.
         A `~sklearn.frozen.FrozenEstimator` does the same, and also survives cloning.
@@ -67,16 +75,17 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
     Attributes
     ----------
     estimator_ : estimator
-        The fitted estimator.
+        The estimator, fitted on all the columns. The values are its own.
     shap_values_ : ndarray
         Signed values: ``(n_runs, n_features)`` for a net. For a predictor, shap's own shape:
         ``(n_rows, n_features)``, or ``(n_rows, n_features, n_outputs)``.
     feature_importances_ : ndarray of shape (n_features,)
         Their mean absolute value.
     ranking_ : ndarray of shape (n_features,)
-        Rank of each importance; 1 is best.
+        1 is best. After rounds, a column that was dropped later ranks better; otherwise it is
+        the rank of the importance.
     run_rankings_ : ndarray of shape (n_runs, n_features)
-        Each run's own ranking. A predictor has one run.
+        Each run's own ranking by importance. A predictor has one run.
     n_features_in_ : int
         Number of columns seen in `fit`.
     feature_names_in_ : ndarray of str
@@ -103,6 +112,7 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
         estimator: Any = None,
         *,
         n_features_to_select: float | None = None,
+        step: float | str | None = "auto",
         prefit: bool = False,
         random_state: Seed = None,
         device: Device = "auto",
@@ -111,6 +121,7 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
     ) -> None:
         self.estimator = estimator
         self.n_features_to_select = n_features_to_select
+        self.step = step
         self.prefit = prefit
         self.random_state = random_state
         self.device = device
@@ -118,7 +129,7 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
         self.verbose = verbose
 
     @all_or_nothing
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Fit the estimator, unless ``prefit``, and compute its Shapley values on these rows.
 
         Parameters
@@ -126,32 +137,42 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
         X : array-like of shape (n_rows, n_features)
             One row a crop.
         y : array-like of shape (n_rows,)
-            Each row's source image for a net; the target for a predictor. A fitted predictor needs
-            it only for `score`.
+            Each row's source image or class for a net; the target for a predictor. A fitted
+            predictor needs it only for `score`.
+        groups : array-like of shape (n_rows,), default=None
+            With classes as ``y``, each row's source image. A net pairs no rows of one source. Of
+            predictors, only a grid or randomized search takes it, for its splits.
 
         Returns
         -------
         self
         """
-        is_fitted = self.prefit or isinstance(self.estimator, FrozenEstimator)
+        is_fitted = self._is_prefit()
         if y is None and not is_fitted:
             encode_labels(y)
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)  # The last fit may have been of the other kind of estimator.
         values = validate_data(self, X, dtype=FLOATS, ensure_min_samples=1 if is_fitted else 2)
         count_selected(self.n_features_to_select, values.shape[1])
+        check_step(self.step)
         if not _is_net(self.estimator) and not hasattr(self.estimator, "predict"):
             raise ValueError(
                 "estimator must be a ContrastiveStatSelector, a classifier or a regressor; got "
                 f"{type(self.estimator).__name__}. In a Pipeline, make ShapRanker the last step."
             )
         (seed,) = draw_seeds(self.random_state, 1)
-        self.estimator_ = self._snapshot() if is_fitted else self._seeded_clone(seed).fit(X, y)
-        by_run = self._method().explain(X, values, y, seed)
+        method = self._method()
+        self.estimator_ = (
+            self._snapshot() if is_fitted else method.train(self._seeded_clone(seed), X, y, groups)
+        )
+        by_run = method.explain(X, values, y, groups, seed)
         self.feature_importances_ = by_run.mean(axis=0)
         self.run_rankings_ = rank_descending(by_run)
-        self.ranking_ = rank_descending(self.feature_importances_)
+        self.ranking_ = method.rank()
         return self
+
+    def _is_prefit(self) -> bool:
+        return self.prefit or isinstance(self.estimator, FrozenEstimator)
 
     def _method(self) -> NetGame | PredictorExplanation:
         # Made on demand, so that a pickle holds arrays and no private class.
@@ -180,8 +201,9 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
     def _migrate(self, stored_format: int) -> None:
         if stored_format == 1 and hasattr(self, "_explained_rows"):
             self._targets = None  # It holds the trained copy for `score`, but not y.
+            self._seed, self._sources, self._is_exact = 0, None, True
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> float:
         """Score the selected columns.
 
         For a net this is `~sktexstats.retrieval_score`, standardised as in `fit`. For a predictor
@@ -196,19 +218,45 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
             As in `fit`.
         sample_weight : array-like of shape (n_rows,), default=None
             Weights of the rows.
+        groups : array-like of shape (n_rows,), default=None
+            As in `fit`, for a net.
 
         Returns
         -------
         float
         """
         check_is_fitted(self)
-        return self._method().score(X, y, sample_weight)
+        return self._method().score(X, y, sample_weight, groups)
 
     @available_if(lambda self: _is_net(self.estimator))
     def embed(self, X: Any) -> np.ndarray:
         """Return the net's embedding; see `ContrastiveStatSelector.embed`."""
         check_is_fitted(self)
         return self.estimator_.embed(X)
+
+    def explain(self, X: Any) -> Any:
+        """Return the Shapley values of new rows, against the background seen in `fit`.
+
+        For a net, each row plays the game as an image of its own, so its values add up to the
+        squared length of its un-normalised embedding, averaged over the runs.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            With all the columns seen in `fit`. One row will do.
+
+        Returns
+        -------
+        shap.Explanation
+            For shap's own plots, such as ``shap.plots.waterfall(ranker.explain(X)[0])``.
+        """
+        import shap  # Takes seconds, and linear nets do without it.
+
+        rows = self._check_input(X)
+        values, base_values = self._method().explain_rows(rows)
+        return shap.Explanation(
+            values, base_values, rows.copy(), feature_names=list(self._input_names())
+        )
 
     def get_group_importances(self, groups: Any) -> pd.Series:
         """Return the importance of groups of columns.

@@ -27,7 +27,7 @@ from sktexstats.images import Blocks, has_gaps
 from sktexstats.pyramid import pad_lines
 
 # The working memory for an image that is filtered whole, and for a tile.
-_WHOLE_BYTES, _TILE_BYTES = 12 * 2**27, 5 * 2**27
+_WHOLE_BYTES, _TILE_BYTES = 2**30, 5 * 2**27
 # In samples of the coarsest level. The filters' tails beyond it add about a thousandth.
 _MARGIN = 16
 _BLOCK_VALUES = 2**22

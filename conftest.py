@@ -78,6 +78,12 @@ def statistics(request):
     return request.param
 
 
+@pytest.fixture(params=["brown", "brown_normalized", "portilla_simoncelli", "herrera_esposito"])
+def oriented(request):
+    """A set with a column for each orientation."""
+    return request.param
+
+
 @pytest.fixture
 def texture_folder(tmp_path, textures):
     from PIL import Image

@@ -60,7 +60,7 @@ def test_a_package_uses_another_only_through_its_init(package):
         assert len(path) <= 2, path
         if len(path) == 2:
             found = getattr(importlib.import_module(f"sktexstats.{path[0]}"), path[1])
-            assert not inspect.ismodule(found) or path[1] == "families", path
+            assert not inspect.ismodule(found) or path[1].endswith("families"), path
 
 
 def test_help_loads_no_heavy_library():

@@ -58,6 +58,11 @@ class Column(NamedTuple):
     statistic: str = ""
     """In colour, the name without its channels."""
 
+    @property
+    def is_log(self) -> bool:
+        """Whether this is the log of an energy, whose differences are relative already."""
+        return self.kind == "energy" and not self.degree
+
 
 @dataclass(frozen=True)
 class Table:

@@ -41,6 +41,17 @@ def every_second(planes: Tensor) -> Tensor:
     return with_rule(bare(planes)[..., ::2, ::2].contiguous(), (planes,), rule)
 
 
+def mix_bands(bands: Tensor, weights: Tensor) -> Tensor:
+    """Multiply the orientation axis of ``(images, channels, orientations, h, w)`` by a matrix."""
+
+    def times(planes: Tensor, matrix: Tensor) -> Tensor:
+        flat = planes.flatten(3).flatten(0, 1)
+        mixed = torch.bmm(matrix.expand(len(flat), -1, -1), flat)
+        return mixed.view(*planes.shape[:2], -1, *planes.shape[3:])
+
+    return with_rule(times(bare(bands), weights), (bands,), lambda g: (times(g, weights.T),))
+
+
 def sum_squares(planes: Tensor, unit: float = 1) -> Tensor:
     """Return each plane's sum of squares. Here and below, each sample weighs ``unit``."""
     values, (height, width) = bare(planes), planes.shape[-2:]

@@ -41,7 +41,7 @@ def evaluate_map(
     """
     plan = make_plan(table, geometry.boundary == "wrap", True)
     pixels = prepare_pixels(image, table.opponent, plan.is_softened, survey)
-    n_missing = np.zeros(windows.shape, int) if missing is None else windows.count(missing)
+    n_missing = np.zeros(windows.shape, int) if missing is None else windows.count_marked(missing)
     is_irregular = (n_missing > 0) | _lags_wrap(geometry, windows.side)
     if not is_irregular.all():
         for rows, columns, values in _regular_patches(table, pixels, geometry, windows):
@@ -106,7 +106,7 @@ def _regular_patches(
 
 
 def _split(windows: WindowGrid, axis: int, device: torch.device) -> list[slice]:
-    starts, growth = windows[axis], 1 if device.type == "cpu" else 4
+    starts, growth = (windows.tops, windows.lefts)[axis], 1 if device.type == "cpu" else 4
     n_pixels = max(growth * _PATCH_PIXELS[axis], 2 * windows.side)
     most = min(max(n_pixels // starts.step, 1), growth * _PATCH_WINDOWS[axis])
     size = -(-len(starts) // -(-len(starts) // most))

@@ -14,6 +14,8 @@ from torch import Tensor
 from sktexstats._utils import lazy, shape_cache
 from sktexstats.pyramid import take
 
+from ._kernels import mix_bands
+
 _SCALARS = (
     *("strength", "log_strength", "spots"),
     *("edges", "lines", "branches", "curvature", "bending", "fanning"),
@@ -147,9 +149,7 @@ class PooledPlanes:
 
 def _mix(bands: Tensor, orders: range) -> Sequence[Tensor]:
     weights = harmonic_weights(bands.shape[2], orders, bands.dtype, bands.device)
-    flat = bands.flatten(3).flatten(0, 1)
-    mixed = torch.bmm(weights.expand(len(flat), -1, -1), flat)
-    return mixed.view(*bands.shape[:2], -1, 1, *bands.shape[3:]).unbind(2)
+    return mix_bands(bands, weights).unsqueeze(3).unbind(2)
 
 
 @shape_cache

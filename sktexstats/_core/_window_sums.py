@@ -156,9 +156,9 @@ class WindowSamples:
             powers = torch.stack([self._precise, self._precise * self._precise])
             found = []
             for down in range(reach + 1):
-                ends = [self._down(end, down) for end in _ends(powers, down, -2)]
+                here, there = (self._down(end, down) for end in _ends(powers, down, -2))
                 for right in range(-reach, reach + 1):
-                    found.append(self._across(torch.add(*_along(*ends, right)), right))
+                    found.append(self._across(torch.add(*_along(here, there, right)), right))
             first, second = torch.stack(found, dim=4).div_(2)
             mean = self._mean.unsqueeze(3) * self._centered
             squares = second + mean * (mean * self.overlap(_lags(reach)) - 2 * first)

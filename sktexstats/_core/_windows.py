@@ -36,7 +36,7 @@ class WindowGrid(NamedTuple):
         ones = np.ones(self.side, np.float32)
         return Region("a window", self.tops[row], self.lefts[column], (ones, ones))
 
-    def count(self, marked: np.ndarray) -> np.ndarray:
+    def count_marked(self, marked: np.ndarray) -> np.ndarray:
         """Count each window's marked pixels."""
         for starts in self[:2]:
             running = np.zeros((len(marked) + 1, marked.shape[1]), np.int32)

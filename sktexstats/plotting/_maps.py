@@ -97,7 +97,7 @@ def _draw_labels(grid: np.ndarray, ax: Axes, style: dict[str, Any]) -> None:
     shown = np.ma.array(
         codes.reshape(grid.shape), mask=(codes < 0) | np.ma.getmaskarray(grid).ravel()
     )
-    limits = {"vmin": -0.5, "vmax": len(labels) - 0.5}
+    limits: dict[str, Any] = {"vmin": -0.5, "vmax": len(labels) - 0.5}
     ax.imshow(shown, ListedColormap(colors), interpolation="nearest", **limits, **style)
     patches = [Patch(color=color, alpha=style["alpha"]) for color in colors]
     legend = ax.legend(

@@ -73,7 +73,7 @@ class NetGame:
 
         def worth(X: np.ndarray) -> np.ndarray:
             squares = [np.square(apply_layers(layers, X)).sum(1, keepdims=True) for layers in runs]
-            return np.mean(squares, axis=0, dtype=np.float64)
+            return np.array(squares, np.float64).mean(axis=0)
 
         found = sample_values(worth, rows, np.zeros_like(rows[:1]), np.random.default_rng(0))
         return found.contributions[..., 0], base

@@ -66,6 +66,7 @@ class Errors:
 
         values = target.values.cpu().double().numpy()
         sizes = np.hypot(values - (degrees > 0) * blank.cpu().numpy(), _PRECISION * values) * scales
+        sizes = np.where([column.is_log for column in columns], scales, sizes)
         least = _RESOLUTION ** np.maximum(degrees, 1) * (scales > 0)
         lengths = (sizes**2 + least**2) @ membership
         lengths[:, ~lengths.any(0)] = 1

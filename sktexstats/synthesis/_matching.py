@@ -14,6 +14,7 @@ from sktexstats.statistics import TextureStatistics
 from ._centering import Centering
 from ._errors import Errors, find_matched
 from ._lbfgs import Descent
+from ._logs import undo_logs
 from ._loss import CornerGuard, WhitenedLoss
 from ._noise import Noise, Start
 from ._target import Target, channel_mix
@@ -100,7 +101,9 @@ class Problem:
         self._weigh(image, probes, rng)
 
     def _measure(self, images: Tensor) -> Tensor:
-        return self._center(self._meter._measure(images))
+        return self._center(
+            undo_logs(self._meter._measure(images), self._meter.table(images.shape[1]))
+        )
 
     def _weigh(self, image: Tensor, noise: Noise, rng: np.random.Generator) -> None:
         """Weigh the statistics by how noise of the steps' kind on this image moves them."""

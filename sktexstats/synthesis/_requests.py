@@ -176,7 +176,7 @@ def _read_row(
             f"{name} needs its statistics in the {len(windows)} windows of this pooling and of "
             f"output_shape={shape}, and in no others."
         )
-    is_energy = np.tile([column.kind == "energy" for column in table.columns], len(windows))
+    is_energy = np.tile([c.kind == "energy" and not c.is_log for c in table.columns], len(windows))
     if len(negative := values.index[is_energy & (values < 0)]):
         raise ValueError(f"{name} has a negative {negative[0]!r}, as no image has. Is it scaled?")
     return meter, n_channels, values.to_numpy(np.float32).reshape(len(windows), -1)

@@ -11,6 +11,8 @@ from sktexstats._core import OPPONENT_CHANNELS, Measure, Region, Table
 from sktexstats._utils import Shape
 from sktexstats.statistics import GazePooling, TextureStatistics
 
+from ._logs import undo_logs, without_logs
+
 # The contrast of noise that knows nothing of the target, as a share of the pixel range.
 _PLAIN_CONTRAST = 0.1
 
@@ -45,7 +47,7 @@ class Target:
     ) -> "Target":
         image = torch.tensor(pixels, device=device)
         table, pooling = meter.table(len(pixels)), meter.pooling
-        values = meter._measure(image[None])[0]
+        table, values = without_logs(table), undo_logs(meter._measure(image[None])[0], table)
         regions = None if pooling is None else pooling.regions(pixels.shape[1:])
         low, high = pixels.min((1, 2), keepdims=True), pixels.max((1, 2), keepdims=True)
         plain_low, plain_high = np.minimum(low, 0), np.maximum(high, 1)
@@ -66,6 +68,7 @@ class Target:
 
     @classmethod
     def of_values(cls, table: Table, values: Tensor, regions: list[Region] | None) -> "Target":
+        table, values = without_logs(table), undo_logs(values, table)
         n_channels = max(len(table.channels), 1)
         moments = _revealed_moments(table, values, np.zeros(n_channels), np.ones(n_channels))
         # Statistics that no picture in [0, 1] could have are in other units, of unknown range.
@@ -114,7 +117,10 @@ def _revealed_moments(table: Table, values: Tensor, low: np.ndarray, high: np.nd
     means = np.outer(channel_mix(table) @ (low + high) / 2, ones)
     contrasts = np.outer(_PLAIN_CONTRAST * (high - low), ones)
     chosen = {
-        (column.kind, column.channels[0]): (found, column.source.centered)
+        (column.kind, column.channels[0]): (
+            found**2 if (column.kind, column.degree) == ("energy", 1) else found,
+            column.source.centered,
+        )
         for column, found in zip(table.columns, values.T.cpu().double().numpy(), strict=True)
         if isinstance(column.source, Measure) and column.source.planes == ("pixels",)
     }

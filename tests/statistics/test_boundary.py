@@ -7,7 +7,7 @@ from sktexstats import SteerableStatsTransformer
 
 
 def test_auto_is_the_sets_own_rule(photos, statistics):
-    own = "zero" if statistics == "brown" else "wrap"
+    own = {"brown": "zero", "invariant": "reflect"}.get(statistics, "wrap")
     found = [
         SteerableStatsTransformer(statistics, boundary=b).transform(photos[:1, :70, :99])
         for b in ("auto", own)

@@ -27,11 +27,11 @@ def test_brown_equals_the_authors(name, dtype):
     assert_allclose(values, REFERENCE[f"stats_{name}"], rtol=1e-4, atol=2e-8)
 
 
-def test_each_channel_has_the_grey_table(colored, statistics):
-    image, grey = colored[:70, :99].astype(float), SteerableStatsTransformer(statistics)
+def test_each_channel_has_the_grey_table(colored, oriented):
+    image, grey = colored[:70, :99].astype(float), SteerableStatsTransformer(oriented)
     mask = np.random.default_rng(0).random((70, 99))
     channels = np.moveaxis(image @ MIX.T, 2, 0)
-    in_color = SteerableStatsTransformer(statistics, color=True)
+    in_color = SteerableStatsTransformer(oriented, color=True)
     expected = grey.transform(channels)
     (values,) = in_color.transform([image])
     assert len(values) == expected.size + 3 * 37
@@ -43,7 +43,7 @@ def test_each_channel_has_the_grey_table(colored, statistics):
         grey,
         1e-7,
     )
-    as_bands = SteerableStatsTransformer(statistics, color="bands").fit_transform([image @ MIX.T])
+    as_bands = SteerableStatsTransformer(oriented, color="bands").fit_transform([image @ MIX.T])
     assert_close(as_bands, [values], in_color, 1e-7)
 
 

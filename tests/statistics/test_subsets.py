@@ -86,11 +86,11 @@ def test_names_from_pooled_columns_select_just_those(photos):
 
 
 @pytest.mark.parametrize("angle", [0, 45, 90, 135])
-def test_the_angle_is_that_of_the_stripes_on_the_screen(statistics, angle):
+def test_the_angle_is_that_of_the_stripes_on_the_screen(oriented, angle):
     down, right = np.indices((128, 128))
     across = np.cos(np.radians(angle)) * down + np.sin(np.radians(angle)) * right
     grating = np.sin(2 * np.pi * across / 8) * np.outer(*[np.hanning(128)] * 2)
-    transformer = SteerableStatsTransformer(statistics)
+    transformer = SteerableStatsTransformer(oriented)
     info = transformer.get_feature_info().assign(value=transformer.transform([grating])[0])
     best = info.query("kind == 'energy' and scale == 2").dropna(subset="angle").nlargest(1, "value")
     assert best["angle"].item() == angle
@@ -103,7 +103,7 @@ def test_every_column_describes_itself(statistics):
     assert info.index.is_unique
     assert info["description"].is_unique
     assert set(info["kind"]) <= {"mean", "energy", "shape", "correlation", "bound"}
-    assert info["second_channel"].count() == 3 * 37
+    assert info["second_channel"].count() == 3 * (7 if statistics == "invariant" else 37)
     has_lag = info["group"].str.contains("autocorrelation|end_stop")
     assert info["lag_rows"].notna().equals(has_lag)
 

@@ -276,10 +276,10 @@ def test_correlations_are_the_same_at_any_scale(photos, name, scale):
 
 
 @pytest.mark.parametrize("color", [False, True, "bands"])
-def test_each_column_carries_its_power_of_the_unit(colored, statistics, color):
+def test_each_column_carries_its_power_of_the_unit(colored, oriented, color):
     """A wrong degree in a table would scale a column by a power of two, and not of three."""
     image = colored[:64, :80].astype(float)
-    transformer = SteerableStatsTransformer(statistics, color=color)
+    transformer = SteerableStatsTransformer(oriented, color=color)
     plain, scaled = transformer.fit_transform([image, 3 * image])
     powers = np.log(scaled[plain != 0] / plain[plain != 0]) / np.log(3)
     assert_allclose(powers, powers.round(), atol=1e-6)

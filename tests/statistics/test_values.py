@@ -166,18 +166,18 @@ def test_weighted_regions_equal_brute_force(photos, box):
     assert in_region("brown")["end_stop 2 0"] == pytest.approx(end_stop.sum())
 
 
-def test_transposing_exchanges_orientations_and_lags(photos, statistics):
+def test_transposing_exchanges_orientations_and_lags(photos, oriented):
     image = photos[0, :99, :150]
-    plain, turned = measure(statistics, image), measure(statistics, image.T)
+    plain, turned = measure(oriented, image), measure(oriented, image.T)
     marginal = plain.index.str.contains("pixel|lowpass_(?:mom|var|skew|kurt|std)|pass_variance")
     assert_allclose(
-        turned[marginal], plain[marginal], rtol=1e-3, atol=0 if statistics == "brown" else 1e-6
+        turned[marginal], plain[marginal], rtol=1e-3, atol=0 if oriented == "brown" else 1e-6
     )
-    group = "magnitude_std" if statistics == "portilla_simoncelli" else "magnitude_mean"
+    group = "magnitude_std" if oriented == "portilla_simoncelli" else "magnitude_mean"
     for level in range(1, 5):
         expected = [plain[f"{group} {level} {k}"] for k in (2, 1, 0, 3)]
         assert_allclose([turned[f"{group} {level} {k}"] for k in range(4)], expected, rtol=1e-4)
-    if not statistics.startswith("brown"):
+    if not oriented.startswith("brown"):
         expected = plain["magnitude_autocorrelation 2 0 (1, 0)"]
         assert turned["magnitude_autocorrelation 2 2 (0, -1)"] == pytest.approx(expected, abs=1e-4)
 

@@ -28,17 +28,17 @@ def test_reaches_plenoptics_error_without_copying(photos):
     assert np.fft.ifft2(first * second.conj()).real.max() / target.size < 0.2
 
 
-def test_every_set_converges_at_another_size(photos, statistics):
+def test_the_oriented_sets_converge_at_another_size(photos, oriented):
     target = photos[2, :128, :128]
-    result = synthesize(target, statistics, output_shape=(144, 131), tol=0.1)
+    result = synthesize(target, oriented, output_shape=(144, 131), tol=0.1)
     assert result.image.shape == (144, 131)
-    transformer = SteerableStatsTransformer(statistics)
+    transformer = SteerableStatsTransformer(oriented)
     found, wanted = transformer.transform([result.image, target])
     phases = transformer.get_feature_info()["group"] == "phase_correlation"
     error = np.linalg.norm((found - wanted)[phases]) / np.linalg.norm(wanted[phases])
     # "brown" has phase correlations even for a blank image, which its error discounts.
     assert result.group_errors["phase_correlation"] == pytest.approx(error, rel=0.02) or (
-        statistics == "brown" and result.group_errors["phase_correlation"] > error
+        oriented == "brown" and result.group_errors["phase_correlation"] > error
     )
     assert error < 0.15
 

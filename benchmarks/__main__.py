@@ -8,11 +8,12 @@ from pathlib import Path
 
 import torch
 
-from . import core, memory, studies, sweep, synthesis, targets
+from . import core, maps, memory, studies, sweep, synthesis, targets
 from .harness import Bench
 
 SECTIONS = {
     "core": core.run,
+    "maps": maps.run,
     "targets": targets.run,
     "synthesis": synthesis.run,
     "sweep": sweep.run,

@@ -44,17 +44,20 @@ def _layer(x: torch.Tensor, conv: str, norm: str, stride: int) -> torch.Tensor:
     )
 
 
-@torch.no_grad()
 def _grams(image: np.ndarray) -> list[torch.Tensor]:
-    rgb = image if image.ndim == 3 else np.dstack([image] * 3)
-    x = (
-        torch.tensor((rgb - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225))
-        .float()
-        .permute(2, 0, 1)[None]
-    )
+    rgb = torch.tensor(image if image.ndim == 3 else np.dstack([image] * 3)).float()
+    features = (m[0].flatten(1) for m in resnet_stages(rgb.permute(2, 0, 1)[None], 3))
+    return [f @ f.T / f.shape[1] for f in features]
+
+
+@torch.no_grad()
+def resnet_stages(rgb: torch.Tensor, n_stages: int) -> list[torch.Tensor]:
+    """Return the maps of the stem and of the first stages, for ``(n, 3, h, w)`` images."""
+    mean, deviation = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
+    x = (rgb - mean) / deviation
     maps = [_layer(x, "conv1", "bn1", 2).relu()]
     x = F.max_pool2d(maps[0], 3, 2, 1)
-    for stage in (1, 2, 3):
+    for stage in range(1, n_stages + 1):
         for block in (0, 1):
             name, stride = f"layer{stage}.{block}.", 2 if stage > 1 and block == 0 else 1
             y = _layer(
@@ -68,4 +71,4 @@ def _grams(image: np.ndarray) -> list[torch.Tensor]:
                 + (_layer(x, name + "downsample.0", name + "downsample.1", 2) if stride == 2 else x)
             ).relu()
         maps.append(x)
-    return [f @ f.T / f.shape[1] for f in (m[0].flatten(1) for m in maps)]
+    return maps

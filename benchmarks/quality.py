@@ -13,7 +13,7 @@ import sktexstats as sk
 
 if __name__ == "__main__":
     listing = sk.datasets.load_image_folder(sys.argv[1])
-    for name in ("brown", "brown_normalized", "portilla_simoncelli"):
+    for name in ("brown", "brown_normalized", "portilla_simoncelli", "invariant"):
         transformer = sk.SteerableStatsTransformer(name)
         X, y = sk.extract_crop_statistics(
             listing.filenames, transformer, on_small="skip", random_state=0

@@ -114,3 +114,27 @@ def test_core_features_whole_and_in_strips(colored, statistics, parameters, n_pi
     meter = sk.SteerableStatsTransformer(statistics, device="cpu", **parameters)
     cpu = meter.fit_transform([image])
     assert_close(meter.set_params(device="cuda").transform([image]), cpu, meter)
+
+
+@pytest.mark.parametrize("in_tiles", [False, True])
+def test_maps(colored, statistics, in_tiles, monkeypatch):
+    if in_tiles:
+        monkeypatch.setattr("sktexstats.statistics._tiling._WHOLE_BYTES", 0)
+    image = np.ma.masked_greater(colored[:131, :300], 0.75)
+    meters = [
+        sk.SteerableStatsTransformer(statistics, n_scales=3, color=True, device=device)
+        for device in ("cpu", "cuda")
+    ]
+    cpu, gpu = (meter.transform_map(image).values for meter in meters)
+    assert_close(gpu, cpu, meters[0], 5e-3)
+
+
+@pytest.mark.parametrize("kind", [sk.ContrastiveStatSelector, sk.ForwardStatSelector])
+def test_selectors_with_classes_and_groups(kind):
+    X, y = make_planted_table(200, random_state=0)
+    halves = 2 * y + np.arange(len(y)) % 2
+    cpu, gpu = (
+        kind(5, random_state=0, device=device).fit(X, y, groups=halves)
+        for device in ("cpu", "cuda")
+    )
+    assert_array_equal(gpu.get_support(), cpu.get_support())

@@ -82,3 +82,10 @@ def test_a_later_format_is_refused():
     state = sktexstats.GridPooling(8).__getstate__() | {"_sktexstats_format": 99}
     with pytest.raises(ValueError, match="format 99.*Upgrade"):
         sktexstats.GridPooling(8).__setstate__(state)
+
+
+@pytest.mark.parametrize("file", [f for f in FILES if "Shap" in f.stem], ids=lambda file: file.stem)
+def test_a_format_1_ranker_explains_new_rows(file):
+    old, results = pickle.loads(file.read_bytes())
+    rows = results["transform"][0][0][:2]
+    assert old.explain(rows).values.shape[:2] == rows.shape

@@ -18,7 +18,7 @@ from ._kernels import mix_bands
 
 _SCALARS = (
     *("strength", "log_strength", "spots"),
-    *("edges", "lines", "branches", "curvature", "bending", "fanning"),
+    *("slopes", "lines", "branches", "curvature", "bending", "fanning"),
 )
 POOLED_PLANES = {**dict.fromkeys(_SCALARS, 1), "grain": 2, "weighted_grain": 2}
 """Each has this many components, where other planes have their orientations."""
@@ -30,7 +30,7 @@ Harmonic = Sequence[Tensor]
 class PooledPlanes:
     """Planes of shape ``(images, channels, components, h, w)``, each made when it is first used.
 
-    A response under ``faint`` counts for little. The planes from `edges` on tell the local shape,
+    A response under ``faint`` counts for little. The planes from `slopes` on tell the local shape,
     and are weighted by the strength.
     """
 
@@ -107,7 +107,7 @@ class PooledPlanes:
         return self._harmonics[0][0]
 
     @lazy
-    def edges(self) -> Tensor:
+    def slopes(self) -> Tensor:
         return self._weighted_square(1)
 
     @lazy

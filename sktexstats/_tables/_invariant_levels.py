@@ -112,7 +112,7 @@ def _local_shapes() -> Iterator[Row]:
     description = "How much of {} is spots and lines."
     yield Row("spottiness", "local_shape", description, families.spottiness, "spots strength")
     for stem, plane, description in (
-        ("edginess", "edges", "How much of {} is edges."),
+        ("slopiness", "slopes", "How much of {} is plain slopes, as round forms have."),
         ("branching", "branches", "How much of {} has a threefold form, as junctions do."),
         ("bending", "bending", "How much the edges in {} bend."),
         ("fanning", "fanning", "How much the edges in {} fan out."),

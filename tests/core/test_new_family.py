@@ -66,3 +66,10 @@ def test_in_synthesis(photos):
     result = sk.StatisticsSynthesizer("trial", tol=0.002, random_state=0).synthesize(target)
     assert result.loss_curve[0] > 0.02
     assert brute_force(result.image) == pytest.approx(brute_force(target), rel=0.005)
+
+
+def test_in_a_map(photos):
+    image, mask = photos[0, :64, :96].astype(float), np.zeros((64, 96))
+    mask[7:39, 21:53] = 1
+    meter = sk.SteerableStatsTransformer("trial", boundary="wrap")
+    assert meter.transform_map(image, 32, 7).values[1, 3] == pytest.approx(brute_force(image, mask))

@@ -45,3 +45,18 @@ def test_image_grids(photos):
 def test_accuracy_is_labelled_in_percent():
     table = pd.DataFrame({"statistics": ["a+b", "a+b", "c"], "accuracy": [0.7, 0.8, 0.9]})
     assert [text.get_text() for text in plotting.plot_accuracy(table).texts] == ["75.0", "90.0"]
+
+
+def test_a_map_lies_over_its_windows(colored):
+    image = colored[:70, :101]
+    texture_map = SteerableStatsTransformer().transform_map(image, 20, 10)
+    ax = plotting.plot_map(texture_map, "end_stop 1 0", image)
+    picture, overlay = ax.images
+    assert tuple(overlay.get_extent()) == (4.5, 94.5, 64.5, 4.5)
+    assert np.array_equal(overlay.get_array(), texture_map["end_stop 1 0"])
+    assert np.allclose(picture.get_array(), image.mean(-1))
+    ax = plotting.plot_map(texture_map, np.resize(["$b^$", "a"], 54))
+    ax.figure.canvas.draw()
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["$b^$", "a"]
+    with pytest.raises(ValueError, match="the map is of"):
+        plotting.plot_map(texture_map, "pixel_mean", image[1:])

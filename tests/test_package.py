@@ -96,6 +96,8 @@ def test_public_names_have_an_example_and_a_page(package):
         "docs/choosing.rst",
         "docs/images.rst",
         "docs/synthesis.rst",
+        "docs/invariant.rst",
+        "docs/maps.rst",
     ],
 )
 def test_code_in_the_manual_runs(page):

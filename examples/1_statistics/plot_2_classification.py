@@ -23,13 +23,13 @@ for ax, image, kind in zip(axes.flat, images, kinds, strict=False):
     ax.set(title=kind, xticks=[], yticks=[])
 
 # %%
-# ``"brown_normalized"`` is the set to use here: most of its columns ignore brightness and
-# contrast. Each image is one row. With several crops of an image, split with
+# ``"invariant"`` is the set to use here: it ignores the direction, and most of its columns
+# the contrast. Each image is one row. With several crops of an image, split with
 # `~sklearn.model_selection.StratifiedGroupKFold`.
 
 classifier = Pipeline(
     [
-        ("statistics", SteerableStatsTransformer("brown_normalized")),
+        ("statistics", SteerableStatsTransformer("invariant")),
         ("scale", StandardScaler()),
         ("classify", LogisticRegression(max_iter=1000)),
     ]

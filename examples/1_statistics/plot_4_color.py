@@ -1,6 +1,6 @@
 """
-Colour, and only the columns that you need
-==========================================
+Classify in colour, and deploy only the selected columns
+========================================================
 
 Four kinds of stained gravel have the same luma and, on average, the same colour. They differ in
 how the stain lies: in the light parts, in the shadows, in specks, or in streaks.
@@ -40,7 +40,7 @@ for ax, image, kind in zip(axes, images, kinds, strict=False):
 # they vary together.
 
 for color in (False, True):
-    transformer = SteerableStatsTransformer("brown_normalized", color=color, boundary="reflect")
+    transformer = SteerableStatsTransformer("invariant", color=color)
     X = transformer.set_output(transform="pandas").transform(images)
     model = make_pipeline(ForwardStatSelector(2, random_state=0), LinearDiscriminantAnalysis())
     print(f"color={color}: {cross_val_score(model, X, kinds).mean():.0%} from 2 of {X.shape[1]}")

@@ -46,8 +46,8 @@ class TextureStatistics(torch.nn.Module):
     Parameters
     ----------
     statistics : str, default="brown"
-        ``"brown"``, ``"brown_normalized"``, ``"portilla_simoncelli"`` or ``"herrera_esposito"``;
-        see :ref:`statistics`.
+        ``"brown"``, ``"brown_normalized"``, ``"portilla_simoncelli"``, ``"herrera_esposito"`` or
+        ``"invariant"``; see :ref:`statistics`.
     n_scales : int, default=4
         Number of pyramid levels.
     n_orientations : int, default=4

@@ -12,7 +12,7 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.cluster import KMeans
 from sklearn.metrics import confusion_matrix
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import QuantileTransformer
 
 from sktexstats import SteerableStatsTransformer
 from sktexstats.datasets import load_sample_textures, make_textures
@@ -26,11 +26,12 @@ truth = np.where(np.hypot(y, x) < 130, 4, 2 * (y > 0) + (x > 0))
 mosaic = 0.5 + 0.12 * np.choose(truth, textures)
 
 # %%
-# Each window becomes a row. ``to_image`` brings the rows' clusters back to the image's size.
+# Each window becomes a row. Quantiles keep a texture that varies much, as the brick does, from
+# taking two clusters. ``to_image`` brings the rows' clusters back to the image's size.
 
-transformer = SteerableStatsTransformer("invariant", n_scales=3)
-texture_map = transformer.transform_map(mosaic, window=40, stride=4)
-clusters = make_pipeline(StandardScaler(), KMeans(5, n_init=5, random_state=0))
+transformer = SteerableStatsTransformer("invariant", n_scales=2)
+texture_map = transformer.transform_map(mosaic, window=48, stride=8)
+clusters = make_pipeline(QuantileTransformer(random_state=0), KMeans(5, n_init=10, random_state=0))
 labels = clusters.fit_predict(texture_map.to_frame())
 
 counts = confusion_matrix(truth.ravel(), texture_map.to_image(labels).ravel())

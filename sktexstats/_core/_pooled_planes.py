@@ -16,10 +16,7 @@ from sktexstats.pyramid import take
 
 from ._kernels import mix_bands
 
-_SCALARS = (
-    *("strength", "log_strength", "spots"),
-    *("slopes", "lines", "branches", "curvature", "bending", "fanning"),
-)
+_SCALARS = ("strength", "log_strength", "spots", "lines", "bending", "fanning")
 POOLED_PLANES = {**dict.fromkeys(_SCALARS, 1), "grain": 2, "weighted_grain": 2}
 """Each has this many components, where other planes have their orientations."""
 
@@ -30,7 +27,7 @@ Harmonic = Sequence[Tensor]
 class PooledPlanes:
     """Planes of shape ``(images, channels, components, h, w)``, each made when it is first used.
 
-    A response under ``faint`` counts for little. The planes from `slopes` on tell the local shape,
+    A response under ``faint`` counts for little. The planes from `lines` on tell the local shape,
     and are weighted by the strength.
     """
 
@@ -40,7 +37,7 @@ class PooledPlanes:
     @classmethod
     def of_bands(cls, real: Tensor, imag: Tensor, faint: Tensor) -> "PooledPlanes":
         count = real.shape[2]
-        orders = range(max(count, 4))
+        orders = range(max(count, 3))
         parts = [iter(_mix(x, orders[parity::2])) for parity, x in enumerate((real, imag))]
         harmonics = [[next(parts[m % 2]) for _ in range(2 if m else 1)] for m in orders]
         return cls(harmonics, faint[..., None, None])
@@ -107,20 +104,9 @@ class PooledPlanes:
         return self._harmonics[0][0]
 
     @lazy
-    def slopes(self) -> Tensor:
-        return self._weighted_square(1)
-
-    @lazy
-    def branches(self) -> Tensor:
-        return self._weighted_square(3)
-
-    @lazy
     def lines(self) -> Tensor:
-        return self._weighted_square(2) * (self.spots * self._inverse)
-
-    def _weighted_square(self, order: int) -> Tensor:
-        x, y = self._harmonics[order]
-        return (x * x).addcmul_(y, y) * self._inverse
+        x, y = self._harmonics[2]
+        return (x * x).addcmul_(y, y) * (self.spots * self._inverse.square())
 
     @lazy
     def _along_slope(self) -> Harmonic:
@@ -134,13 +120,9 @@ class PooledPlanes:
             cosine, y, value=-1
         ) * scale
 
-    @property
-    def curvature(self) -> Tensor:
-        return self._along_slope[0]
-
     @lazy
     def bending(self) -> Tensor:
-        return self.curvature.square() * self._inverse
+        return self._along_slope[0].square() * self._inverse
 
     @lazy
     def fanning(self) -> Tensor:

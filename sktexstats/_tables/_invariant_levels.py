@@ -18,7 +18,6 @@ _REPEATING = {
     "grain": ("grain", "the direction of {}"),
     "strength": ("log_strength", "the strength of {}"),
     "spot": ("spots", "the spots in {}"),
-    "shade": ("lowpass", "the shading in {} and coarser"),
 }
 
 
@@ -72,7 +71,6 @@ def level_rows(n_scales: int) -> Iterator[tuple[Row, range]]:
         ("strength", 5, coarser),
         ("strength", 10, coarser[:-1]),
         ("spot", 5, coarser),
-        ("shade", 5, coarser),
     ):
         yield _regularity(subject, radius), levels
 
@@ -94,6 +92,8 @@ def _strengths() -> Iterator[Row]:
     )
     description = "Whether {} is light on dark (positive) or dark on light."
     yield Row("spot_polarity", "polarity", description, families.tamed_moments, "spots", True)
+    description = "Whether the lines in {} are light (positive) or dark."
+    yield Row("line_polarity", "polarity", description, families.share, "lines strength")
 
 
 def _directions() -> Iterator[Row]:
@@ -112,21 +112,10 @@ def _local_shapes() -> Iterator[Row]:
     description = "How much of {} is spots and lines."
     yield Row("spottiness", "local_shape", description, families.spottiness, "spots strength")
     for stem, plane, description in (
-        ("slopiness", "slopes", "How much of {} is plain slopes, as round forms have."),
-        ("branching", "branches", "How much of {} has a threefold form, as junctions do."),
         ("bending", "bending", "How much the edges in {} bend."),
         ("fanning", "fanning", "How much the edges in {} fan out."),
     ):
         yield Row(stem, "local_shape", description, families.root_share, f"{plane} strength")
-    for stem, plane, description in (
-        ("line_polarity", "lines", "Whether the lines in {} are light (positive) or dark."),
-        (
-            "curve_polarity",
-            "curvature",
-            "Whether the edges in {} curve round dark (positive) or light.",
-        ),
-    ):
-        yield Row(stem, "polarity", description, families.share, f"{plane} strength")
 
 
 def _across_scales() -> Iterator[Row]:
@@ -167,7 +156,7 @@ def _persistence(subject: str, radius: int) -> Row:
         families.ring,
         plane,
         centered=plane != "grain",
-        options=(_RINGS[radius], max(_RINGS), plane in ("spots", "lowpass")),
+        options=(_RINGS[radius], max(_RINGS), plane == "spots"),
         kind="correlation",
     )
 

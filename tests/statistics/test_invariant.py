@@ -61,8 +61,6 @@ def test_columns_follow_their_definitions(photos, level):
         "crossing": np.sqrt(abs(np.mean((grain - grain.mean()) ** 2))),
         "coherence": np.sqrt(np.mean(abs(grain) ** 2) + 1e-4),
         "spottiness": abs(h[0]).mean() / total,
-        "slopiness": np.sqrt(np.mean(abs(h[1]) ** 2 / softened) / total),
-        "branching": np.sqrt(np.mean(abs(h[3]) ** 2 / softened) / total),
         "bending": np.sqrt(np.mean(curvature**2 / softened) / total),
         "line_polarity": np.mean(h[0].real * abs(h[2]) ** 2 / softened**2) / total,
         "grain_persistence r5": ring.mean(),
@@ -112,7 +110,7 @@ def test_only_the_exposure_changes_with_brightness_and_contrast(colored, color):
 def test_the_columns_in_colour_and_in_bands(colored):
     image = colored[:64, :80].astype(float)
     grey, in_bands = measure(image[..., 1]), measure(image, color="bands")
-    assert (len(grey), len(measure(image, color=True))) == (177, 218)
+    assert (len(grey), len(measure(image, color=True))) == (154, 195)
     assert_allclose(in_bands[grey.index + " band_1"], grey, atol=1e-9)
     red, blue = image[..., 0].ravel(), image[..., 2].ravel()
     expected = np.log(red.std() / blue.std()), np.corrcoef(red, blue)[0, 1]
@@ -148,11 +146,9 @@ def test_columns_mean_what_they_say():
     assert min(stripes["fourfold 2"], grid["fourfold 2"]) > 1.5 * spots["fourfold 2"]
     assert grid["crossing 1"] > 2 * stripes["crossing 1"]
     assert spots["spot_polarity 3"] > 0 > holes["spot_polarity 3"]
-    assert spots["curve_polarity 2"] < 0 < holes["curve_polarity 2"]
     assert spots["light_coupling 2"] > 0 > holes["light_coupling 2"]
     assert min(stripes["line_polarity 1"], stripes["line_phase 2"]) > 0
     assert ramps["edge_phase 2"] > 2 * stripes["edge_phase 2"]
-    assert spots["slopiness 3"] > stripes["slopiness 3"]
     assert spots["fanning 2"] > 2 * ramps["fanning 2"]
 
 

@@ -156,6 +156,10 @@ def greatest(values: Tensor) -> Tensor:
     return values.amax(-1)
 
 
+def average(values: Tensor) -> Tensor:
+    return values.mean(-1)
+
+
 def logarithm(values: Tensor) -> Tensor:
     return values[..., 0].log()
 

@@ -32,12 +32,16 @@ def invariant_columns(n_scales: int, words: Words) -> Iterator[Column]:
 
 
 def _over_levels(stem: str, description: str, columns: list[Column]) -> Iterator[Column]:
-    """Yield the least and the greatest value, which change little with the viewing distance."""
-    ends = ("min", "lowest", families.least), ("max", "highest", families.greatest)
-    for suffix, word, function in ends if len(columns) > 1 else ():
+    """Yield summaries, which change little with the viewing distance."""
+    summaries = (
+        ("min", "at the scale where that is lowest", families.least),
+        ("max", "at the scale where that is highest", families.greatest),
+        ("mean", "on average over the scales", families.average),
+    )
+    for suffix, where, function in summaries if len(columns) > 1 else ():
         yield columns[0]._replace(
             name=f"{stem} {suffix}",
-            description=f"{description.format('detail')[:-1]}, at the scale where that is {word}.",
+            description=f"{description.format('detail')[:-1]}, {where}.",
             source=Derived(function, tuple(columns)),
             scale=None,
         )

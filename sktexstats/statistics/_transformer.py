@@ -57,7 +57,7 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, Estimator):
         - ``"brown_normalized"``: the same, centred and normalised.
         - ``"portilla_simoncelli"``: the 710 of plenoptic's model, in its order.
         - ``"herrera_esposito"``: the 705 of the segmentation study.
-        - ``"invariant"``: 154 that do not change as the image turns. The best descriptor for
+        - ``"invariant"``: 180 that do not change as the image turns. The best descriptor for
           classification and retrieval.
     n_scales : int, default=4
         Number of pyramid levels. Both sides of an image need ``2 ** (n_scales + 2)`` pixels.

@@ -110,7 +110,7 @@ def test_only_the_exposure_changes_with_brightness_and_contrast(colored, color):
 def test_the_columns_in_colour_and_in_bands(colored):
     image = colored[:64, :80].astype(float)
     grey, in_bands = measure(image[..., 1]), measure(image, color="bands")
-    assert (len(grey), len(measure(image, color=True))) == (154, 195)
+    assert (len(grey), len(measure(image, color=True))) == (180, 221)
     assert_allclose(in_bands[grey.index + " band_1"], grey, atol=1e-9)
     red, blue = image[..., 0].ravel(), image[..., 2].ravel()
     expected = np.log(red.std() / blue.std()), np.corrcoef(red, blue)[0, 1]

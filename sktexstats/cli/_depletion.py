@@ -8,10 +8,9 @@ import pandas as pd
 
 from sktexstats import plotting
 from sktexstats.datasets import load_image_folder
-from sktexstats.selection import ContrastiveStatSelector
 from sktexstats.studies import DepletionResult, depletion_study
 
-from ._options import execution, make_transformer
+from ._options import execution, make_net, make_transformer
 from ._output import check_outputs, resumable, write_results
 
 _TABLES = ["summary", "spread", "group_ranks", "most_important", "least_important"]
@@ -27,7 +26,7 @@ def run(options: Namespace) -> None:
             images,
             n_runs=options.runs,
             transformer=make_transformer(options),
-            selector=ContrastiveStatSelector(dropout=options.dropout),
+            selector=make_net(options),
             size=options.size,
             check_scale=options.check_scale,
             random_state=options.seed,

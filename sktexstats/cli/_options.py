@@ -17,6 +17,13 @@ def execution(options: Namespace, store: Path | None) -> dict[str, Any]:
     }
 
 
+def make_net(options: Namespace) -> Any:
+    from sktexstats.selection import ContrastiveStatSelector  # Which ``stats`` need not load.
+
+    dropout = "auto" if options.dropout is None else options.dropout
+    return ContrastiveStatSelector(loss=getattr(options, "loss", "lifted"), dropout=dropout)
+
+
 def make_transformer(options: Namespace) -> SteerableStatsTransformer:
     return SteerableStatsTransformer(
         options.statistics,

@@ -54,6 +54,13 @@ def build_parser() -> argparse.ArgumentParser:
         "folder", nargs="?", type=_path, metavar="FOLDER", help="default: built-in textures"
     )
     add_integer(rank, "--runs", 3, 1, "nets to average")
+    add_integer(rank, "--resamples", 20, 20, "random halves of the images, for the intervals")
+    rank.add_argument(
+        "--loss",
+        choices=("lifted", "neighbors"),
+        default="lifted",
+        help="of the net (default: lifted)",
+    )
 
     stats = add_command("stats", "write a row of statistics for each image", "FILE.csv", None)
     depletion = add_command("depletion", "repeat the StatTexNet study", "DIR", "depletion")
@@ -86,7 +93,10 @@ def build_parser() -> argparse.ArgumentParser:
     for command in (rank, depletion):
         add_integer(command, "--size", 128, 8, "side of a crop")
         command.add_argument(
-            "--dropout", type=float, default=0.5, metavar="P", help="of the net (default: 0.5)"
+            "--dropout",
+            type=float,
+            metavar="P",
+            help="of the net (default: 0.5, or 0 for neighbors)",
         )
     for command in (rank, stats, depletion):
         sets = "brown or brown_normalized" if command is depletion else _SETS

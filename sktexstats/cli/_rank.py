@@ -4,25 +4,22 @@ from argparse import Namespace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from sktexstats import plotting
 from sktexstats.datasets import load_image_folder, make_textures
-from sktexstats.selection import ContrastiveStatSelector
 from sktexstats.studies import RankingResult, ranking_study, smallest_matching_set
 
-from ._options import execution, make_transformer
+from ._options import execution, make_net, make_transformer
 from ._output import check_outputs, resumable, write_results
+from ._verdict import N_SHOWN, print_ranking
 
-_FILES = ["ranking.csv", "ranking.png", "smallest_set.csv"]
+_FILES = ["ranking.csv", "ranking.png", "smallest_set.csv", "group_ranks.csv", "extremes.png"]
 _N_BUILT_IN = 120
-_N_SHOWN = 10
-_FEW_IMAGES = 30
 _MIN_IMAGES_TO_SPLIT = 4
 
 
 def run(options: Namespace) -> None:
-    table_file, figure_file, set_file = _FILES
+    table_file, figure_file, set_file, group_file, extremes_file = _FILES
     images: Any = load_image_folder(options.folder).filenames if options.folder else []
     check_outputs([options.output / name for name in _FILES], images)
     if options.folder is None:
@@ -34,50 +31,49 @@ def run(options: Namespace) -> None:
         result = ranking_study(
             images,
             transformer=make_transformer(options),
-            selector=ContrastiveStatSelector(dropout=options.dropout),
+            selector=make_net(options),
             n_runs=options.runs,
+            n_resamples=options.resamples,
             size=options.size,
             check_scale=options.check_scale,
             **shared,
         )
-        figure, axes = plotting.make_figure(1, 2, size=(12, 4.2))
-        for ax, ordering in zip(axes, ("weight", "shapley"), strict=True):
-            plotting.plot_group_ranks(result.ranking, ordering, ax=ax)
-
         names, report = [], f"Finding the smallest set takes {_MIN_IMAGES_TO_SPLIT} images or more."
         if len(np.unique(result.y)) >= _MIN_IMAGES_TO_SPLIT:
             smallest = smallest_matching_set(result.X, result.y, **shared)
             names = smallest.names
             report = (
-                f"Smallest set that matches all {result.X.shape[1]} on held-out images: "
+                f"Smallest set that matches all {result.X.shape[1]} at retrieving held-out images:\n"
                 f"{len(names)} statistics (MAP@R {smallest.score:.3f} against "
                 f"{smallest.full_score:.3f})"
             )
         tables = {
             table_file: result.ranking,
             set_file: result.ranking.loc[names, ["group", "order"]],
+            group_file: result.group_intervals,
         }
-        write_results(options.output, tables, [(figure_file, figure)])
+        figures = [
+            (figure_file, _draw_ranks(result)),
+            (extremes_file, _draw_extremes(result, images)),
+        ]
+        write_results(options.output, tables, figures)
     # Printing comes last, so that a closed pipe costs no file.
-    _print_ranking(result, len(images))
+    print_ranking(result, len(images))
     print(f"\n{report}", *names, sep="\n  ")
     print(f"\nWrote {', '.join(_FILES)} in {options.output}")
 
 
-def _print_ranking(result: RankingResult, n_images: int) -> None:
-    n_used = len(np.unique(result.y))
-    print(f"\nRanked {len(result.ranking)} statistics on {n_used} of {n_images} images.")
-    if n_used < _FEW_IMAGES:
-        print("With so few, the results describe these images more than textures of their kind.")
-    for title, rows in (("Best", slice(_N_SHOWN)), ("Worst", slice(-_N_SHOWN, None))):
-        columns = []
-        for heading, column in (("weight", "weight_rank"), ("Shapley value", "shapley_rank")):
-            ranks: pd.Series = result.ranking[column].sort_values(kind="stable")[rows]
-            lines = [f"{rank:6.1f}  {name}" for name, rank in ranks.items()]
-            columns.append([f"{title} by {heading}", *lines])
-        width = max(map(len, columns[0])) + 3
-        print(
-            "", *(left.ljust(width) + right for left, right in zip(*columns, strict=True)), sep="\n"
-        )
-    ranks = result.group_ranks.set_axis(["weight", "Shapley"], axis=1).rename_axis(None)
-    print("\nMean rank of each group (1 is best)", ranks.round(1).to_string(), sep="\n")
+def _draw_ranks(result: RankingResult) -> Any:
+    figure, axes = plotting.make_figure(2, 2, size=(13, 9))
+    for (of_groups, of_leaders), ordering in zip(axes.T, ("weight", "shapley"), strict=True):
+        plotting.plot_group_ranks(result, ordering, ax=of_groups)
+        plotting.plot_rank_intervals(result, by=ordering, n_best=15, ax=of_leaders)
+    return figure
+
+
+def _draw_extremes(result: RankingResult, images: Any) -> Any:
+    by_weight = result.ranking.nsmallest(N_SHOWN, "weight_rank").index
+    leaders = result.X[result.ranking.index[:N_SHOWN].union(by_weight, sort=False)]
+    figure, ax = plotting.make_figure(size=(7.5, 0.3 + 0.7 * leaders.shape[1]))
+    plotting.plot_extremes(result.crops(images), leaders, y=result.y, ax=ax)
+    return figure

@@ -6,6 +6,7 @@ from ._batches import has_gaps as has_gaps
 from ._batches import stack_images as stack_images
 from ._blocks import Blocks as Blocks
 from ._crops import Cropper as Cropper
+from ._crops import Crops as Crops
 from ._crops import make_crops
 from ._decoding import as_numpy as as_numpy
 from ._loading import load_image

@@ -1,9 +1,9 @@
 """Cutting square crops from images."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -71,6 +71,29 @@ class Cropper(NamedTuple):
                 f"{described}, so crops of size={self.size} would be near copies. "
                 f"Lower size (--size) to {int(min(sides) / (2 - _MAX_SHARED**0.5))} or less."
             )
+
+
+class Crops(Sequence[np.ndarray]):
+    """The crops of some images, each cut anew when it is indexed. ``y`` is each one's image."""
+
+    def __init__(self, images: Images, y: np.ndarray, cropper: Cropper, color: Color) -> None:
+        self._sources, self._y = list_sources(images), y
+        self._cropper, self._color = cropper, color
+        if len(self._sources) <= y.max():
+            raise ValueError(
+                f"The crops are from {y.max() + 1} images or more; got {len(self._sources)}."
+            )
+
+    def __len__(self) -> int:
+        return len(self._y)
+
+    def __getitem__(self, index: Any) -> Any:
+        rows = range(len(self))[index]
+        if isinstance(rows, range):
+            return [self[row] for row in rows]
+        source = self._sources[self._y[rows]]
+        image = source.read_with_gaps(self._color, omit_nan=True)
+        return self._cropper.prepare(image, source)[0][rows % self._cropper.n_crops]
 
 
 def make_crops(

@@ -2,6 +2,7 @@
 
 from ._images import plot_ablation, plot_pyramid, plot_syntheses
 from ._maps import plot_map
+from ._meaning import plot_extremes, plot_statistics
 from ._rankings import plot_group_ranks, plot_rank_intervals, plot_selection_curve
 from ._segmentation import (
     plot_accuracy,
@@ -23,6 +24,7 @@ __all__ = [
     "plot_correlation_map",
     "plot_embedding",
     "plot_example_pairs",
+    "plot_extremes",
     "plot_families",
     "plot_group_ranks",
     "plot_loss_curve",
@@ -30,5 +32,6 @@ __all__ = [
     "plot_pyramid",
     "plot_rank_intervals",
     "plot_selection_curve",
+    "plot_statistics",
     "plot_syntheses",
 ]

@@ -68,16 +68,19 @@ def plot_syntheses(
     >>> images = make_textures(2, size=64)
     >>> ax = plot_syntheses(images, HeegerBergenSynthesizer().transform(images))
     """
-    rows = [[_read(source) for source in list_sources(images)] for images in (originals, syntheses)]
+    rows = [
+        [read_for_display(source) for source in list_sources(images)]
+        for images in (originals, syntheses)
+    ]
     if len(rows[0]) != len(rows[1]):
         raise ValueError(f"There are {len(rows[0])} originals but {len(rows[1])} syntheses.")
     return draw_grid(rows, ["Original", "Synthesis"], titles, ax)
 
 
-def _read(source: Source) -> np.ndarray:
+def read_for_display(source: Source) -> np.ndarray:
     # A float array of any other channels than RGB is what a synthesis in bands gives.
     is_bands = isinstance(source.item, np.ndarray) and source.item.dtype.kind == "f"
-    return source.read("bands" if is_bands else True)
+    return np.ma.filled(source.read_with_gaps("bands" if is_bands else True, omit_nan=True), np.nan)
 
 
 def plot_ablation(result: AblationResult, *, ax: Axes | None = None) -> Axes:

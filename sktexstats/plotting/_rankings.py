@@ -9,6 +9,7 @@ from matplotlib.ticker import NullLocator
 
 from sktexstats._utils import check_choice
 from sktexstats.selection import RankStability
+from sktexstats.studies import RankingResult
 
 from ._style import GREY, INDIGO, PALETTE, get_axes, group_color, spaced
 
@@ -22,16 +23,18 @@ _METHODS = {
 }
 
 
-def plot_group_ranks(ranking: pd.DataFrame, by: str = "shapley", *, ax: Axes | None = None) -> Axes:
+def plot_group_ranks(
+    ranking: pd.DataFrame | RankingResult, by: str = "shapley", *, ax: Axes | None = None
+) -> Axes:
     """Show each statistic's rank as a point, and each group's mean as a bar and a disc.
 
     These are StatTexNet's Figures 5 and 8 in one.
 
     Parameters
     ----------
-    ranking : DataFrame
-        With the columns ``group`` and ``weight_rank`` or ``shapley_rank``, such as
-        `sktexstats.studies.RankingResult.ranking`.
+    ranking : RankingResult or DataFrame
+        A result, whose groups' intervals are drawn too, or a table with the columns ``group`` and
+        ``weight_rank`` or ``shapley_rank``.
     by : {"shapley", "weight"}, default="shapley"
         Which ordering to show.
     ax : Axes, default=None
@@ -48,6 +51,10 @@ def plot_group_ranks(ranking: pd.DataFrame, by: str = "shapley", *, ax: Axes | N
     >>> info = SteerableStatsTransformer().get_feature_info()
     >>> ax = plot_group_ranks(info.assign(weight_rank=range(1, 151)), "weight")
     """
+    intervals = None
+    if isinstance(ranking, RankingResult):
+        intervals = None if ranking.resample_ranks is None else ranking.group_intervals
+        ranking = ranking.ranking
     ranks = ranking[f"{check_choice('by', by, _ORDERINGS)}_rank"].groupby(ranking["group"])
     ax = get_axes(ax, (6, 4))
     means = ranks.mean().sort_values()
@@ -56,6 +63,9 @@ def plot_group_ranks(ranking: pd.DataFrame, by: str = "shapley", *, ax: Axes | N
         points, color = ranks.get_group(group), group_color(group)
         ax.barh(row, mean, height=0.75, color=color, alpha=0.18)
         ax.scatter(points, row + rng.uniform(-0.28, 0.28, len(points)), s=12, color=color, lw=0)
+        if intervals is not None:
+            ends = intervals.loc[group, [f"{by}_rank_low", f"{by}_rank_high"]].tolist()
+            ax.plot(ends, [row, row], color="black", marker="|", markersize=10)
         ax.scatter(mean, row, s=90, color=color, edgecolor="black", zorder=3)
     ax.set_yticks(range(len(means)), [f"{spaced(g)} ({ranks.size()[g]})" for g in means.index])
     ax.set(xlabel=f"Rank by {_ORDERINGS[by]} (1 is most important)", xlim=(-2, len(ranking) + 3))
@@ -64,14 +74,21 @@ def plot_group_ranks(ranking: pd.DataFrame, by: str = "shapley", *, ax: Axes | N
 
 
 def plot_rank_intervals(
-    stability: RankStability, *, n_best: int = 20, groups: Any = None, ax: Axes | None = None
+    stability: RankStability | RankingResult,
+    *,
+    by: str = "shapley",
+    n_best: int = 20,
+    groups: Any = None,
+    ax: Axes | None = None,
 ) -> Axes:
-    """Show the best columns' median ranks, their intervals, and how often each was selected.
+    """Show the best columns' ranks and intervals, and for a selector how often each was selected.
 
     Parameters
     ----------
-    stability : RankStability
-        From `~sktexstats.bootstrap_ranking`.
+    stability : RankStability or RankingResult
+        From `~sktexstats.bootstrap_ranking` or `~sktexstats.studies.ranking_study`.
+    by : {"shapley", "weight"}, default="shapley"
+        Which ordering of a study to show.
     n_best : int, default=20
         How many columns to show.
     groups : Series or dict, default=None
@@ -91,17 +108,29 @@ def plot_rank_intervals(
     >>> X, y = make_planted_table(random_state=0)
     >>> ax = plot_rank_intervals(bootstrap_ranking(ForwardStatSelector(5), X, y, n_resamples=3))
     """
-    best = stability.summary.head(n_best)
+    if isinstance(stability, RankingResult):
+        column, table = f"{check_choice('by', by, _ORDERINGS)}_rank", stability.ranking
+        if stability.resample_ranks is None:
+            raise ValueError(
+                "This ranking has no intervals. Run it with n_resamples of 20 or more."
+            )
+        names = {column: "median_rank", f"{column}_low": "low", f"{column}_high": "high"}
+        best = table.nsmallest(n_best, column).rename(columns=names)
+        groups = table["group"] if groups is None else groups
+        label = f"Rank by {_ORDERINGS[by]}, and its 90% interval"
+    else:
+        best, label = stability.summary.head(n_best), "Rank over resamples: median and interval"
     ax = get_axes(ax, (7, 1 + 0.24 * len(best)))
     rows = np.arange(len(best))
     colors = [INDIGO if groups is None else group_color(groups.get(name)) for name in best.index]
     ax.hlines(rows, best["low"], best["high"], colors=colors, lw=2)
     ax.scatter(best["median_rank"], rows, color=colors, edgecolor="black", zorder=3)
     ax.set_yticks(rows, best.index.astype(str), parse_math=False)
-    ax.set(xlabel="Rank over resamples: median and interval", ylim=(len(best) - 0.5, -0.5))
-    side = ax.secondary_yaxis("right")
-    side.set_ticks(rows, [f"{share:.0%}" for share in best["selection_frequency"]])
-    side.set_ylabel("Selected in")
+    ax.set(xlabel=label, ylim=(len(best) - 0.5, -0.5))
+    if "selection_frequency" in best:
+        side = ax.secondary_yaxis("right")
+        side.set_ticks(rows, [f"{share:.0%}" for share in best["selection_frequency"]])
+        side.set_ylabel("Selected in")
     return ax
 
 

@@ -4,7 +4,7 @@ from ._bootstrap import RankStability, bootstrap_ranking
 from ._contrastive import ContrastiveStatSelector
 from ._forward import ForwardStatSelector
 from ._groups import Groups as Groups
-from ._loss import LiftedStructureLoss
+from ._loss import LiftedStructureLoss, NeighborLoss
 from ._refit import fewest_within_one_se
 from ._score import embedding_scorer, retrieval_score
 from ._shap_ranker import ShapRanker
@@ -14,6 +14,7 @@ __all__ = [
     "ContrastiveStatSelector",
     "ForwardStatSelector",
     "LiftedStructureLoss",
+    "NeighborLoss",
     "RankStability",
     "ShapRanker",
     "TextureKFold",

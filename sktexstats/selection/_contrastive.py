@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -23,10 +23,29 @@ from sktexstats._utils import (
 )
 
 from ._base import BaseStatSelector, rank_descending, standardize
-from ._loss import LiftedStructureLoss
-from ._net import Training, apply_layers, layers_to_net, loss_curve, net_to_layers, train_net
+from ._net import (
+    Training,
+    apply_layers,
+    layers_to_net,
+    loss_curve,
+    make_criterion,
+    net_to_layers,
+    train_net,
+)
 
-_AUTO_STEPS = 1000
+
+class _Defaults(NamedTuple):
+    dropout: float
+    normalize: bool
+    learning_rate: float
+    n_steps: int
+    penalty: float
+
+
+_DEFAULTS = {
+    "lifted": _Defaults(0.5, True, 2e-3, 1000, 0),
+    "neighbors": _Defaults(0, False, 1e-2, 400, 0.01),
+}
 _MAX_BATCH_SIZE = 2000
 
 
@@ -44,23 +63,30 @@ class ContrastiveStatSelector(BaseStatSelector):
     ----------
     n_features_to_select : int, float or None, default=None
         How many columns `transform` keeps. A float is a fraction, and None a third.
+    loss : {"lifted", "neighbors"}, default="lifted"
+        ``"lifted"`` is the paper's, for ranking; its embedding retrieves worse than its input.
+        ``"neighbors"`` is for retrieval and for small sets; see :ref:`losses`. It adds a penalty
+        on the norm of each column's weights.
     n_components : int, default=50
         Size of the embedding.
     hidden_layer_sizes : tuple of int, default=()
         Widths of hidden ReLU layers. The paper's net has none.
-    dropout : float, default=0.5
+    dropout : float or "auto", default="auto"
         Probability of dropping each input in training. It spreads weight over correlated columns.
+        ``"auto"`` is 0.5, or 0 for ``"neighbors"``.
     margin : float, default=1.0
-        Margin of the loss. It matters only with ``normalize=False``: on unit vectors the hinge
-        never acts.
-    normalize : bool, default=True
-        Whether embeddings are scaled to unit length, as in the authors' code.
+        Margin of the lifted loss. It matters only with ``normalize=False``: on unit vectors the
+        hinge never acts.
+    normalize : bool or "auto", default="auto"
+        Whether embeddings are scaled to unit length. ``"auto"`` is True, as in the authors' code,
+        or False for ``"neighbors"``.
     batch_size : int, default=100
         Images a step, with up to five rows from each. With fewer images, each comes several times.
     max_epochs : int or "auto", default="auto"
-        Passes over the images. ``"auto"`` is about 1,000 steps, and at least one epoch.
-    learning_rate : float, default=2e-3
-        Adam's initial rate.
+        Passes over the images. ``"auto"`` is about 1,000 steps, or 400 for ``"neighbors"``, and
+        at least one epoch.
+    learning_rate : float or "auto", default="auto"
+        Adam's initial rate. ``"auto"`` is 0.002, or 0.01 for ``"neighbors"``.
     learning_rate_schedule : {"cosine", "constant"}, default="cosine"
         The paper's setting is ``"constant"`` at 1e-4 for 200 epochs.
     n_runs : int, default=1
@@ -100,6 +126,12 @@ class ContrastiveStatSelector(BaseStatSelector):
     feature_names_in_ : ndarray of str
         Their names, if `fit` was given any.
 
+    See Also
+    --------
+    ShapRanker : Rank by this net's Shapley values.
+    ForwardStatSelector : Choose a small set without near copies.
+    sktexstats.studies.ranking_study : Both rankings, with intervals, from images.
+
     References
     ----------
     Kovesdi et al., "StatTexNet: Evaluating the Importance of Statistical Parameters for
@@ -119,14 +151,15 @@ class ContrastiveStatSelector(BaseStatSelector):
         self,
         n_features_to_select: float | None = None,
         *,
+        loss: str = "lifted",
         n_components: int = 50,
         hidden_layer_sizes: Sequence[int] = (),
-        dropout: float = 0.5,
+        dropout: float | str = "auto",
         margin: float = 1.0,
-        normalize: bool = True,
+        normalize: bool | str = "auto",
         batch_size: int = 100,
         max_epochs: int | str = "auto",
-        learning_rate: float = 2e-3,
+        learning_rate: float | str = "auto",
         learning_rate_schedule: str = "cosine",
         n_runs: int = 1,
         random_state: Seed = None,
@@ -136,6 +169,7 @@ class ContrastiveStatSelector(BaseStatSelector):
         verbose: int = 0,
     ) -> None:
         self.n_features_to_select = n_features_to_select
+        self.loss = loss
         self.n_components = n_components
         self.hidden_layer_sizes = hidden_layer_sizes
         self.dropout = dropout
@@ -180,10 +214,10 @@ class ContrastiveStatSelector(BaseStatSelector):
             memory=self.memory,
             description="Training",
         )
-        self._keep(nets)
+        self._keep(nets, settings.loss)
         weights = np.stack([layers[0][0] for layers in self._layers])
         if not np.isfinite(weights).all():
-            raise ValueError(f"Training diverged. Lower learning_rate={self.learning_rate}.")
+            raise ValueError(f"Training diverged. Lower learning_rate={settings.learning_rate}.")
         importances = np.abs(weights).sum(axis=1, dtype=np.float64)
 
         self.components_, self.intercept_ = (array.copy() for array in self._layers[0][0])
@@ -193,19 +227,23 @@ class ContrastiveStatSelector(BaseStatSelector):
         self.ranking_ = rank_descending(self.feature_importances_)
         return self
 
-    def _keep(self, nets: list[NeuralNet]) -> None:
+    def _keep(self, nets: list[NeuralNet], loss: str) -> None:
         """Hold trained nets, and the settings and arrays that are pickled in their place."""
         criterion = nets[0].criterion_
         self._nets = nets
         self._layers = [net_to_layers(net) for net in nets]
         self._dropout = nets[0].module_.dropout
-        self._criterion = {"margin": criterion.margin, "normalize": criterion.normalize}
+        self._criterion = {
+            "loss": loss,
+            "margin": getattr(criterion, "margin", 0),
+            "normalize": criterion.normalize,
+        }
 
     @property
     def nets_(self) -> list[NeuralNet]:
         check_is_fitted(self)
         if "_nets" not in vars(self):
-            criterion = LiftedStructureLoss(**self._criterion)
+            criterion = make_criterion(**self._criterion)
             self._nets = [layers_to_net(one, self._dropout, criterion) for one in self._layers]
         return self._nets
 
@@ -219,7 +257,7 @@ class ContrastiveStatSelector(BaseStatSelector):
     def _migrate(self, stored_format: int) -> None:
         if stored_format == 1 and "nets_" in vars(self):
             del self.__dict__["net_"]
-            self._keep(self.__dict__.pop("nets_"))
+            self._keep(self.__dict__.pop("nets_"), "lifted")
 
     def embed(self, X: Any) -> np.ndarray:
         """Return the first net's embedding of each row.
@@ -232,7 +270,7 @@ class ContrastiveStatSelector(BaseStatSelector):
         Returns
         -------
         ndarray of shape (n_rows, n_components)
-            Of unit length if the net was trained with ``normalize=True``.
+            Of unit length if the net was trained to ``normalize``.
         """
         X = self._check_input(X)
         embedding = apply_layers(self._layers[0], standardize(X, self.mean_, self.scale_))
@@ -241,9 +279,15 @@ class ContrastiveStatSelector(BaseStatSelector):
         return embedding
 
     def _check_settings(self, n_features: int, n_groups: int) -> Training:
+        defaults = _DEFAULTS[check_choice("loss", self.loss, _DEFAULTS)]
+
+        def setting(name: str) -> Any:
+            value = getattr(self, name)
+            return getattr(defaults, name) if isinstance(value, str) and value == "auto" else value
+
         batch_size = check_int("batch_size", self.batch_size, 2, _MAX_BATCH_SIZE)
         if self.max_epochs == "auto":
-            n_epochs = max(round(_AUTO_STEPS / math.ceil(n_groups / batch_size)), 1)
+            n_epochs = max(round(defaults.n_steps / math.ceil(n_groups / batch_size)), 1)
         else:
             n_epochs = check_int("max_epochs, if not 'auto',", self.max_epochs, 1)
         hidden = [
@@ -255,12 +299,14 @@ class ContrastiveStatSelector(BaseStatSelector):
         )
         return Training(
             sizes=(n_features, *hidden, check_int("n_components", self.n_components, 1)),
-            dropout=check_real("dropout", self.dropout, 0, 1),
+            dropout=check_real("dropout", setting("dropout"), 0, 1),
+            loss=self.loss,
             margin=check_real("margin", self.margin, 0),
-            normalize=bool(self.normalize),
+            normalize=bool(setting("normalize")),
+            penalty=defaults.penalty,
             batch_size=batch_size,
             n_epochs=n_epochs,
-            learning_rate=check_real("learning_rate", self.learning_rate, 0, ends="()"),
+            learning_rate=check_real("learning_rate", setting("learning_rate"), 0, ends="()"),
             cosine=schedule == "cosine",
             device=resolve_device(self.device),
         )

@@ -26,6 +26,8 @@ from ._score import retrieval_score
 # Larger sets gain nothing from swaps.
 _MAX_SIZE_TO_SWAP = 12
 _CURVE_IMAGES = 200
+# Each step tries every column, and more than these hardly raise the score.
+_MOST_BY_DEFAULT = 50
 
 
 class ForwardStatSelector(BaseStatSelector):
@@ -38,7 +40,7 @@ class ForwardStatSelector(BaseStatSelector):
     Parameters
     ----------
     n_features_to_select : int, float or None, default=None
-        How many columns to select. A float is a fraction, and None a third.
+        How many columns to select. A float is a fraction, and None a third, but at most 50.
     max_swap_rounds : int, default=2
         For sets of up to 12 columns, how many times to go through the set afterwards and swap
         each column for a better one. With 0, a smaller set is the start of a larger one.
@@ -109,7 +111,7 @@ class ForwardStatSelector(BaseStatSelector):
         self
         """
         X, grouped = self._start_fit(X, y, groups)
-        count = count_selected(self.n_features_to_select, X.shape[1])
+        count = self._count(X.shape[1])
         n_rounds = check_int("max_swap_rounds", self.max_swap_rounds, 0)
         rng = make_rng(self.random_state)
         objective = NeighborObjective(X, grouped, rng, resolve_device(self.device))
@@ -128,11 +130,25 @@ class ForwardStatSelector(BaseStatSelector):
         self.ranking_[self.order_] = np.arange(1, count + 1)
         return self
 
+    def _count(self, n_features: int) -> int:
+        count = count_selected(self.n_features_to_select, n_features)
+        return min(count, _MOST_BY_DEFAULT) if self.n_features_to_select is None else count
+
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
-        if count_selected(self.n_features_to_select, len(self.ranking_)) > len(self.order_):
+        count = self._count(len(self.ranking_))
+        if count > len(self.order_):
             raise ValueError("n_features_to_select has grown since fit. Call fit again.")
-        return super()._get_support_mask()
+        return self.ranking_ <= count
+
+    def _migrate(self, stored_format: int) -> None:
+        n_selected = len(getattr(self, "order_", ()))
+        if (
+            stored_format == 1
+            and self.n_features_to_select is None
+            and n_selected > _MOST_BY_DEFAULT
+        ):
+            self.n_features_to_select = min(n_selected, len(self.ranking_) // 3)
 
 
 def _add_greedily(

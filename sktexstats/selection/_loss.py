@@ -1,4 +1,4 @@
-"""The generalised lifted structure loss."""
+"""The losses of the contrastive net, with gradients by hand: a third of autograd's passes."""
 
 import math
 from typing import Any
@@ -11,6 +11,7 @@ from sktexstats._utils import plain_torch
 _LOG2_E = math.log2(math.e)
 # Keeps the slope of the square root finite where two embeddings coincide.
 _MIN_SQUARED_DISTANCE = 1e-12
+_FARTHEST = 1e6
 
 
 class LiftedStructureLoss(torch.nn.Module):
@@ -50,35 +51,118 @@ class LiftedStructureLoss(torch.nn.Module):
 
         Labels of shape ``(n, 2)`` are classes and sources. Rows of one source are not paired.
         """
-        if embeddings.element_size() < 4:  # As a layer under autocast gives them.
-            embeddings = embeddings.float()
-        if self.normalize:
-            embeddings = torch.nn.functional.normalize(embeddings, dim=1)
-        return _Lifted.apply(embeddings, labels, self.margin, self.normalize)
+        return _Lifted.apply(
+            _points(embeddings, self.normalize), labels, self.margin, self.normalize
+        )
 
 
-class _Lifted(torch.autograd.Function):
-    """One Gram matrix, one exponential, and a gradient by hand: a third of autograd's passes."""
+class NeighborLoss(torch.nn.Module):
+    r"""The loss of a row's picking its siblings as neighbours, under a heavy-tailed kernel.
+
+    .. math::
+        -\operatorname{mean}_p \log \frac{k(a, p)}{\sum_{j \ne a} k(a, j)}, \qquad
+        k = (1 + d^2)^{-4}
+
+    for an anchor :math:`a` and the other rows :math:`p` with its label, averaged over the anchors
+    that have any.
+
+    Parameters
+    ----------
+    normalize : bool, default=False
+        Whether to scale embeddings to unit length first.
+
+    See Also
+    --------
+    LiftedStructureLoss : The loss of the StatTexNet paper.
+
+    Examples
+    --------
+    >>> import torch
+    >>> from sktexstats.selection import NeighborLoss
+    >>> embeddings = torch.tensor([[0.0], [0], [1], [1]])
+    >>> round(NeighborLoss()(embeddings, torch.tensor([0, 0, 1, 1])).item(), 3)
+    0.118
+    """
+
+    def __init__(self, normalize: bool = False) -> None:
+        super().__init__()
+        self.normalize = normalize
+
+    @plain_torch()
+    def forward(self, embeddings: Tensor, labels: Tensor) -> Tensor:
+        """Return the loss, for embeddings and labels as in `LiftedStructureLoss.forward`."""
+        return _Neighbors.apply(_points(embeddings, self.normalize), labels)
+
+
+def _points(embeddings: Tensor, normalize: bool) -> Tensor:
+    if embeddings.element_size() < 4:  # As a layer under autocast gives them.
+        embeddings = embeddings.float()
+    return torch.nn.functional.normalize(embeddings, dim=1) if normalize else embeddings
+
+
+def _squared_distances(points: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the points, centred to limit cancellation in their Gram matrix, and the squares."""
+    points = points - points.mean(0)
+    squares = points.square().sum(1, keepdim=True)
+    ones = torch.ones_like(squares)
+    left, right = torch.cat([-2 * points, squares, ones], 1), torch.cat([points, ones, squares], 1)
+    return points, left @ right.T
+
+
+def _same_class(labels: Tensor, like: Tensor) -> Tensor:
+    # A float mask, since arithmetic on booleans is several times slower.
+    classes = labels if labels.ndim == 1 else labels[:, 0]
+    return torch.eq(classes[:, None], classes, out=torch.empty_like(like))
+
+
+def _leave_out(pairs: Tensor, labels: Tensor, value: float) -> Tensor:
+    """Overwrite each row's pair with itself, and with the others of its source."""
+    pairs.diagonal().fill_(value)
+    return (
+        pairs if labels.ndim == 1 else pairs.masked_fill_(labels[:, 1, None] == labels[:, 1], value)
+    )
+
+
+class _OfDistances(torch.autograd.Function):
+    """``forward`` saves the points, and the slope by each distance over minus that distance."""
 
     @staticmethod
+    @torch.autograd.function.once_differentiable
+    @plain_torch()
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        points, negated = ctx.saved_tensors
+        both_ways = negated + negated.T
+        pulls = torch.addmm(points * both_ways.sum(1, keepdim=True), both_ways, points, beta=-1)
+        return gradient * pulls, *[None] * (len(ctx.needs_input_grad) - 1)
+
+
+class _Neighbors(_OfDistances):
+    @staticmethod
+    def forward(ctx: Any, points: Tensor, labels: Tensor) -> Tensor:
+        points, squares = _squared_distances(points)
+        # Farther pairs would underflow to denormal numbers, which are slow.
+        nearness = squares.clamp_(0, _FARTHEST).add_(1).reciprocal_()
+        kernel = _leave_out((nearness * nearness).square_(), labels, 0)
+        siblings = _leave_out(_same_class(labels, kernel), labels, 0)
+        counts, totals = siblings.sum(1), kernel.sum(1).clamp_min_(_FARTHEST**-4)
+        shares = (counts > 0) / (counts > 0).sum().clamp_min(1).to(points.dtype)
+        siblings *= (shares / counts.clamp_min(1))[:, None]
+        loss = shares @ totals.log() - 4 * nearness.log().flatten() @ siblings.flatten()
+        slopes = siblings.mul_(-8).addcmul_(kernel, (8 * shares / totals)[:, None])
+        ctx.save_for_backward(points, slopes.mul_(nearness))
+        return loss
+
+
+class _Lifted(_OfDistances):
+    @staticmethod
     def forward(ctx: Any, points: Tensor, labels: Tensor, margin: float, bounded: bool) -> Tensor:
-        # Centring limits the cancellation in the Gram matrix.
-        points = points - points.mean(0)
-        squares = points.square().sum(1, keepdim=True)
-        ones = torch.ones_like(squares)
-        distances = (
-            torch.cat([-2 * points, squares, ones], 1) @ torch.cat([points, ones, squares], 1).T
-        )
+        points, distances = _squared_distances(points)
         inverse = distances.clamp_min_(_MIN_SQUARED_DISTANCE).rsqrt()
         distances *= inverse
 
-        # Float masks, since arithmetic on booleans is several times slower.
-        classes = labels if labels.ndim == 1 else labels[:, 0]
-        same = torch.eq(classes[:, None], classes, out=torch.empty_like(distances))
+        same = _same_class(labels, distances)
         exponents = distances.addcmul_(distances, same, value=-2).mul_(-_LOG2_E)
-        exponents.diagonal().fill_(-math.inf)
-        if labels.ndim == 2:
-            exponents.masked_fill_(labels[:, 1, None] == labels[:, 1], -math.inf)
+        _leave_out(exponents, labels, -math.inf)
         shift: Tensor | float = 0.0
         if not bounded:
             peaks = [exponents.masked_fill(same != kept, -math.inf).amax(1) for kept in (1, 0)]
@@ -100,12 +184,3 @@ class _Lifted(torch.autograd.Function):
         resolved = torch.threshold_(inverse.neg_(), -0.5 * _MIN_SQUARED_DISTANCE**-0.5, 0)
         ctx.save_for_backward(points, slopes.mul_(resolved))
         return losses.relu().mean()
-
-    @staticmethod
-    @torch.autograd.function.once_differentiable
-    @plain_torch()
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
-        points, negated = ctx.saved_tensors
-        both_ways = negated + negated.T
-        pulls = torch.addmm(points * both_ways.sum(1, keepdim=True), both_ways, points, beta=-1)
-        return gradient * pulls, None, None, None

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from sktexstats._utils import plain_torch
 
 from ._groups import Groups
-from ._loss import LiftedStructureLoss
+from ._loss import LiftedStructureLoss, NeighborLoss
 
 ROWS_PER_GROUP = 5
 
@@ -108,13 +108,30 @@ class CosineDecay(Callback):
         self.step_ += 1
 
 
+class ColumnPenalty(Callback):
+    """Penalise the sum of the norms of each column's weights, so that few columns share a job."""
+
+    def __init__(self, strength: float) -> None:
+        self.strength = strength
+
+    def on_grad_computed(self, net: NeuralNet, named_parameters: Any, **kwargs: Any) -> None:
+        weights = net.module_.layers[0].weight
+        weights.grad.add_(nn.functional.normalize(weights.detach(), dim=0), alpha=self.strength)
+
+
+def make_criterion(loss: str, margin: float, normalize: bool) -> nn.Module:
+    return LiftedStructureLoss(margin, normalize) if loss == "lifted" else NeighborLoss(normalize)
+
+
 class Training(NamedTuple):
     """The settings of one run."""
 
     sizes: tuple[int, ...]
     dropout: float
+    loss: str
     margin: float
     normalize: bool
+    penalty: float
     batch_size: int
     n_epochs: int
     learning_rate: float
@@ -135,7 +152,7 @@ def train_net(X: np.ndarray, groups: Groups, settings: Training, seed: int) -> N
     n_steps = settings.n_epochs * math.ceil(len(groups) / settings.batch_size)
     net = NeuralNet(
         module,
-        LiftedStructureLoss(settings.margin, settings.normalize),
+        make_criterion(settings.loss, settings.margin, settings.normalize),
         optimizer=torch.optim.Adam,
         optimizer__fused=True,
         lr=settings.learning_rate,
@@ -144,7 +161,10 @@ def train_net(X: np.ndarray, groups: Groups, settings: Training, seed: int) -> N
         iterator_train=GroupBatches,
         iterator_train__rng=np.random.default_rng(seed),
         train_split=None,
-        callbacks=[CosineDecay(n_steps)] if settings.cosine else [],
+        callbacks=[
+            *[CosineDecay(n_steps)] * settings.cosine,
+            *[ColumnPenalty(settings.penalty)] * bool(settings.penalty),
+        ],
         callbacks__epoch_timer=None,
         callbacks__train_loss=None,
         callbacks__valid_loss=None,
@@ -179,7 +199,7 @@ def net_to_layers(net: NeuralNet) -> Layers:
 
 
 @plain_torch()
-def layers_to_net(layers: Layers, dropout: float, criterion: LiftedStructureLoss) -> NeuralNet:
+def layers_to_net(layers: Layers, dropout: float, criterion: nn.Module) -> NeuralNet:
     module = StatTexNet((layers[0][0].shape[1], *(len(bias) for _, bias in layers)), dropout, 0)
     for layer, (weight, bias) in zip(module.layers, layers, strict=True):
         layer.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})

@@ -14,7 +14,8 @@ from sktexstats.selection import ContrastiveStatSelector
 from sktexstats.statistics import SteerableStatsTransformer, worker_transformer
 from sktexstats.synthesis import HeegerBergenSynthesizer
 
-from ._ranking import ORDERINGS, RankingResult, Study
+from ._intervals import ORDERINGS
+from ._ranking import RankingResult, Study
 
 _TOP = 15
 _N_LISTED = 10

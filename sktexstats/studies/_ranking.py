@@ -1,6 +1,6 @@
 """Ranking the statistics of a set of images, by weight and by Shapley value."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,11 +9,11 @@ import pandas as pd
 from sklearn.base import clone
 
 from sktexstats._utils import Device, Memory, Seed, check_int, draw_seeds
-from sktexstats.images import Color, Cropper, Images, Skipping
+from sktexstats.images import Color, Cropper, Crops, Images, Skipping
 from sktexstats.selection import ContrastiveStatSelector, ShapRanker
 from sktexstats.statistics import SteerableStatsTransformer, measure_crops, worker_transformer
 
-ORDERINGS = ("weight", "shapley")
+from ._intervals import ORDERINGS, find_intervals, rank_halves
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,8 +23,10 @@ class RankingResult:
     ranking: pd.DataFrame
     """A row a statistic, best Shapley rank first: its ``group``, ``order``, ``scale`` and
     ``orientation``; ``weight_rank`` and ``shapley_rank``, averaged over the runs; their standard
-    deviations, ``weight_rank_std`` and ``shapley_rank_std``; and the importances, ``weight`` and
-    ``shapley``. In colour, ``channel`` and ``second_channel`` follow."""
+    deviations, ``weight_rank_std`` and ``shapley_rank_std``, over
+    those runs; the importances, ``weight`` and ``shapley``; and the ranks' 90% :ref:`intervals
+    <intervals>`, ``weight_rank_low``, ``weight_rank_high``, ``shapley_rank_low`` and
+    ``shapley_rank_high``. In colour, ``channel`` and ``second_channel`` follow."""
     run_ranks: pd.DataFrame
     """A row an ordering and run, and a column a statistic."""
     X: pd.DataFrame
@@ -33,6 +35,12 @@ class RankingResult:
     """Each crop's index into the images."""
     selector: ContrastiveStatSelector
     """The fitted selector."""
+    resample_ranks: pd.DataFrame | None = None
+    """A row an ordering and resample, and a column a statistic; None with ``n_resamples=0``."""
+    descriptions: pd.Series | None = None
+    """What each statistic means, by name."""
+    cropping: tuple[int, int | None, Color] | None = None
+    """The crops' size, the seed of their flips, and their colour."""
 
     @property
     def group_ranks(self) -> pd.DataFrame:
@@ -40,8 +48,37 @@ class RankingResult:
         ranks = self.ranking.groupby("group")[[f"{name}_rank" for name in ORDERINGS]].mean()
         return ranks.sort_values("shapley_rank")
 
+    @property
+    def group_intervals(self) -> pd.DataFrame:
+        """`group_ranks`, with the 90% intervals of those means."""
+        if self.resample_ranks is None:
+            raise ValueError(
+                "This ranking has no intervals. Run it with n_resamples of 20 or more."
+            )
+        ranks, halves = (
+            self.group_ranks,
+            self.resample_ranks.T.groupby(self.ranking["group"]).mean().T,
+        )
+        return ranks.join(find_intervals(ranks, halves, len(self.ranking)))
+
+    def crops(
+        self, images: Images, preprocess: Callable[[np.ndarray], np.ndarray] | None = None
+    ) -> Sequence[np.ndarray]:
+        """Return the crop behind each row of `X`, for `~sktexstats.plotting.plot_extremes`.
+
+        Parameters
+        ----------
+        images, preprocess
+            As the study got them. An image is read each time that one of its crops is indexed.
+        """
+        if self.cropping is None:
+            raise ValueError("This result is from a release that kept no record of its crops.")
+        size, flip_seed, color = self.cropping
+        return Crops(images, self.y, Cropper(size, 5, flip_seed, preprocess), color)
+
     def __repr__(self) -> str:
-        return f"RankingResult for {len(np.unique(self.y))} images\n{self.group_ranks.round(1)}"
+        groups = self.group_ranks if self.resample_ranks is None else self.group_intervals
+        return f"RankingResult for {len(np.unique(self.y))} images\n{groups.round(1).to_string()}"
 
 
 def ranking_study(
@@ -51,6 +88,7 @@ def ranking_study(
     color: Color = False,
     selector: ContrastiveStatSelector | None = None,
     n_runs: int = 10,
+    n_resamples: int = 20,
     size: int = 128,
     check_scale: bool = True,
     preprocess: Callable[[np.ndarray], np.ndarray] | None = None,
@@ -78,6 +116,9 @@ def ranking_study(
         runs, seed and workers.
     n_runs : int, default=10
         Number of nets whose ranks are averaged.
+    n_resamples : int, default=20
+        Number of random halves of the images that are ranked for the :ref:`intervals <intervals>`:
+        at least 20, or 0 for none.
     size : int, default=128
         Side of a crop. A square image needs 1.37 times that.
     check_scale : bool, default=True
@@ -99,11 +140,13 @@ def ranking_study(
     >>> from sktexstats.studies import ranking_study
     >>> result = ranking_study(make_textures(12, random_state=0), n_runs=1, random_state=0)
     >>> result.ranking.shape, result.group_ranks.shape
-    ((150, 10), (9, 2))
+    ((150, 14), (9, 2))
     """
     worker = worker_transformer(transformer, device, color)
     study = Study(worker, selector, n_runs, size, random_state, device, n_jobs, memory, verbose)
-    return study.rank(*study.measure(images, preprocess, check_scale))
+    if check_int("n_resamples", n_resamples, 0):
+        check_int("n_resamples, if not 0,", n_resamples, 20)
+    return study.rank(*study.measure(images, preprocess, check_scale), n_resamples)
 
 
 class Study:
@@ -147,7 +190,7 @@ class Study:
         skipping = Skipping.from_policies("skip", "skip")
         return measure_crops(images, self.worker, cropper, skipping, **self.shared)
 
-    def rank(self, X: pd.DataFrame, y: np.ndarray) -> RankingResult:
+    def rank(self, X: pd.DataFrame, y: np.ndarray, n_resamples: int = 0) -> RankingResult:
         if y[0] == y[-1]:
             raise ValueError("Ranking needs at least two usable images; there is one.")
         net = clone(self.net).fit(X, y)
@@ -157,16 +200,16 @@ class Study:
 
         fitted = dict(zip(ORDERINGS, (net, ranker), strict=True))
         info = self.worker.get_feature_info()
-        ranking = (
-            info.filter(["group", "order", "scale", "orientation", "region"])
-            .assign(
-                **{f"{name}_rank": one.run_rankings_.mean(0) for name, one in fitted.items()},
-                **{f"{name}_rank_std": one.run_rankings_.std(0) for name, one in fitted.items()},
-                **{name: one.feature_importances_ for name, one in fitted.items()},
-                **info[["channel", "second_channel"] if self.worker.color else []],
-            )
-            .sort_values(["shapley_rank", "weight_rank"])
+        ranking = info.filter(["group", "order", "scale", "orientation", "region"]).assign(
+            **{f"{name}_rank": one.run_rankings_.mean(0) for name, one in fitted.items()},
+            **{f"{name}_rank_std": one.run_rankings_.std(0) for name, one in fitted.items()},
+            **{name: one.feature_importances_ for name, one in fitted.items()},
         )
+        halves = rank_halves(self.net, X, y, n_resamples) if n_resamples else None
+        if halves is not None:
+            ranking = ranking.join(find_intervals(ranking, halves, len(ranking)))
+        ranking = ranking.join(info[["channel", "second_channel"] if self.worker.color else []])
+        ranking = ranking.sort_values(["shapley_rank", "weight_rank"])
         run_ranks = pd.concat(
             {
                 name: pd.DataFrame(one.run_rankings_, columns=info.index)
@@ -174,4 +217,5 @@ class Study:
             },
             names=["ordering", "run"],
         )
-        return RankingResult(ranking, run_ranks, X, y, net)
+        cropping = self.cropper.size, self.cropper.flip_seed, self.worker.color
+        return RankingResult(ranking, run_ranks, X, y, net, halves, info["description"], cropping)

@@ -43,7 +43,7 @@ def run(options: Namespace) -> None:
             smallest = smallest_matching_set(result.X, result.y, **shared)
             names = smallest.names
             report = (
-                f"Smallest set that matches all {result.X.shape[1]} at retrieving held-out images:\n"
+                f"Smallest set that retrieves held-out images as well as all {result.X.shape[1]}:\n"
                 f"{len(names)} statistics (MAP@R {smallest.score:.3f} against "
                 f"{smallest.full_score:.3f})"
             )

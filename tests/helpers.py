@@ -3,6 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from sktexstats.selection import _contrastive
+from sktexstats.studies import _intervals
+
 SETS = ["brown", "brown_normalized", "portilla_simoncelli", "herrera_esposito", "invariant"]
 
 
@@ -22,6 +25,12 @@ def assert_close(actual, expected, meter, rtol=2e-4):
     excess = np.abs(actual - expected) - rtol * (np.abs(expected) + sizes / 10)
     worst = np.unravel_index(np.argmax(excess), excess.shape)
     assert (excess <= 0).all(), f"{info.index[worst[-1]]}: {actual[worst]} != {expected[worst]}"
+
+
+def shorten_training(monkeypatch, n_steps):
+    shorter = _contrastive._DEFAULTS["lifted"]._replace(n_steps=n_steps)
+    monkeypatch.setitem(_contrastive._DEFAULTS, "lifted", shorter)
+    monkeypatch.setattr(_intervals, "_QUICK_STEPS", 2)
 
 
 def corner_power(image):

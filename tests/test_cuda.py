@@ -138,3 +138,12 @@ def test_selectors_with_classes_and_groups(kind):
         for device in ("cpu", "cuda")
     )
     assert_array_equal(gpu.get_support(), cpu.get_support())
+
+
+def test_the_neighbours_loss_and_the_intervals(textures):
+    net = sk.ContrastiveStatSelector(loss="neighbors")
+    cpu, gpu = (
+        sk.studies.ranking_study(textures, selector=net, n_runs=1, random_state=0, device=device)
+        for device in ("cpu", "cuda")
+    )
+    assert gpu.ranking["weight_rank_high"].corr(cpu.ranking["weight_rank_high"]) > 0.9

@@ -74,3 +74,18 @@ def find_intervals(ranks: pd.DataFrame, halves: pd.DataFrame, n_statistics: int)
         bounds[f"{ordering}_rank_low"] = np.minimum(own, ends[0])
         bounds[f"{ordering}_rank_high"] = np.maximum(own, ends[1])
     return pd.DataFrame(bounds)
+
+
+def find_mean_intervals(
+    means: pd.DataFrame, halves: pd.DataFrame, n_statistics: int
+) -> pd.DataFrame:
+    """Return intervals of mean ranks, which also hold the halves' spread around each mean.
+
+    Averaging takes out the noise of quick training, but not its bias.
+    """
+    plain = find_intervals(means, halves, n_statistics)
+    moved = halves - halves.groupby("ordering").transform("mean")
+    moved = moved.add(means.set_axis(ORDERINGS, axis=1).T, level="ordering")
+    both = pd.concat([plain, find_intervals(means, moved, n_statistics)]).groupby(level=0)
+    extremes = {name: "min" if name.endswith("low") else "max" for name in plain}
+    return both.agg(extremes).clip(1, n_statistics)

@@ -13,7 +13,7 @@ from sktexstats.images import Color, Cropper, Crops, Images, Skipping
 from sktexstats.selection import ContrastiveStatSelector, ShapRanker
 from sktexstats.statistics import SteerableStatsTransformer, measure_crops, worker_transformer
 
-from ._intervals import ORDERINGS, find_intervals, rank_halves
+from ._intervals import ORDERINGS, find_intervals, find_mean_intervals, rank_halves
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,7 +59,7 @@ class RankingResult:
             self.group_ranks,
             self.resample_ranks.T.groupby(self.ranking["group"]).mean().T,
         )
-        return ranks.join(find_intervals(ranks, halves, len(self.ranking)))
+        return ranks.join(find_mean_intervals(ranks, halves, len(self.ranking)))
 
     def crops(
         self, images: Images, preprocess: Callable[[np.ndarray], np.ndarray] | None = None

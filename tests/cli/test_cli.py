@@ -6,6 +6,7 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import shorten_training
 from numpy.testing import assert_allclose
 from PIL import Image
 
@@ -13,14 +14,13 @@ from sktexstats import SteerableStatsTransformer, load_image
 from sktexstats._utils import replacing
 from sktexstats.cli import main
 from sktexstats.images import _sources
-from sktexstats.selection import _contrastive
 
 pytestmark = pytest.mark.filterwarnings("default::UserWarning")
 
 
 @pytest.fixture(autouse=True)
 def short_training(monkeypatch):
-    monkeypatch.setattr(_contrastive, "_AUTO_STEPS", 20)
+    shorten_training(monkeypatch, 20)
 
 
 def run(*arguments):
@@ -39,11 +39,21 @@ def test_rank_reports_bad_files_and_keeps_the_rest(texture_folder, capsys, stati
     assert "broken.png" in err
     assert "small.png" in err
     assert sorted(f.name for f in output.iterdir()) == [
+        "extremes.png",
+        "group_ranks.csv",
         "ranking.csv",
         "ranking.png",
         "smallest_set.csv",
     ]
     ranking = pd.read_csv(output / "ranking.csv")
+    assert "10 images are too few" in out
+    meanings = SteerableStatsTransformer(statistics).get_feature_info()["description"]
+    assert meanings[ranking["name"][0]] in " ".join(out.split())
+    assert (
+        ranking["shapley_rank"]
+        .between(ranking["shapley_rank_low"], ranking["shapley_rank_high"])
+        .all()
+    )
     assert ranking["shapley_rank"].is_monotonic_increasing
     assert ranking["weight_rank"].mean() == pytest.approx((count + 1) / 2)
     assert all(

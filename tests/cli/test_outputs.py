@@ -13,13 +13,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import tifffile
+from helpers import shorten_training
 from numpy.testing import assert_allclose
 from PIL import Image
 
 from sktexstats import load_image, plotting
 from sktexstats.cli import main
 from sktexstats.datasets import load_image_folder
-from sktexstats.selection import _contrastive
 
 pytestmark = pytest.mark.filterwarnings("default::UserWarning")
 CASES = Path(__file__).parents[1] / "data" / "cases"
@@ -27,7 +27,7 @@ CASES = Path(__file__).parents[1] / "data" / "cases"
 
 @pytest.fixture(autouse=True)
 def in_the_folder(texture_folder, monkeypatch):
-    monkeypatch.setattr(_contrastive, "_AUTO_STEPS", 20)
+    shorten_training(monkeypatch, 20)
     monkeypatch.chdir(texture_folder)
 
 

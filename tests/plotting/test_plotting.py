@@ -60,3 +60,31 @@ def test_a_map_lies_over_its_windows(colored):
     assert [text.get_text() for text in ax.get_legend().get_texts()] == ["$b^$", "a"]
     with pytest.raises(ValueError, match="the map is of"):
         plotting.plot_map(texture_map, "pixel_mean", image[1:])
+
+
+def test_extremes_show_each_source_once_on_one_scale():
+    levels = np.array([5, 0, 1, 9, 8, 3, 7, 4.0])
+    images = levels[:, None, None] * np.ones((8, 20, 20)) / 1000
+    values = pd.DataFrame({"$level^$": levels}, index=list("abcdefgh"))
+    ax = plotting.plot_extremes(images, values, y=[0, 1, 1, 2, 2, 3, 4, 5], n_each=2)
+    ax.figure.canvas.draw()
+    assert [9 * one.get_array().mean() for one in ax.images] == pytest.approx([0, 3, 7, 9])
+    with pytest.raises(ValueError, match="8 images, but values has 7"):
+        plotting.plot_extremes(images, levels[1:])
+
+
+def test_every_statistic_is_a_point_on_its_groups_row(photos, statistics):
+    transformer = SteerableStatsTransformer(statistics).set_output(transform="pandas")
+    X = transformer.transform(photos[:2, :64, :64])
+    ax = plotting.plot_statistics(X, transformer)
+    labels = np.array([label.get_text() for label in ax.get_yticklabels()])
+    sizes, rows = np.array([points.get_offsets() for points in ax.collections]).T
+    groups = transformer.get_feature_info()["group"].str.replace("_", " ")
+    assert all(map(str.startswith, labels[rows[:, 0].round().astype(int)], groups))
+    assert np.array_equal(np.sign(sizes.T), np.sign(X))
+    assert abs(sizes).max() == 1
+    assert (
+        len(plotting.plot_statistics(X.iloc[0, :5], transformer).collections[0].get_offsets()) == 5
+    )
+    with pytest.raises(ValueError, match="does not describe"):
+        plotting.plot_statistics(X.assign(label=1), transformer)

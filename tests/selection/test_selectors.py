@@ -47,6 +47,7 @@ def quick(count=None, **parameters):
 
 
 SELECTORS = [
+    ContrastiveStatSelector(loss="neighbors", max_epochs=3, batch_size=8, random_state=0),
     quick(max_epochs=3),
     ShapRanker(quick(max_epochs=3)),
     ForwardStatSelector(random_state=0),

@@ -120,6 +120,7 @@ def test_core_features_whole_and_in_strips(colored, statistics, parameters, n_pi
 def test_maps(colored, statistics, in_tiles, monkeypatch):
     if in_tiles:
         monkeypatch.setattr("sktexstats.statistics._tiling._WHOLE_BYTES", 0)
+        monkeypatch.setattr("sktexstats.statistics._tiling._MARGIN", 4)
     image = np.ma.masked_greater(colored[:131, :300], 0.75)
     meters = [
         sk.SteerableStatsTransformer(statistics, n_scales=3, color=True, device=device)

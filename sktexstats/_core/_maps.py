@@ -1,5 +1,6 @@
 """Evaluating a table in every window of a grid, on an image that fits in memory."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -19,10 +20,10 @@ from ._tiles import Strip
 from ._window_sums import sum_windows
 from ._windows import WindowGrid
 
-# The windows' weights are dense matrices, so a patch of more windows costs more for each sample.
+# Rows and columns of a patch: enough to repay its calls, and few enough for a CPU's cache.
 _PATCH_PIXELS, _PATCH_WINDOWS = (256, 1024), (64, 128)
-# Windows that are measured as masks at once.
-_MOST_REGIONS = 8192
+# Of the windows that are measured as masks at once.
+_MOST_MASK_PIXELS = 2**23
 
 
 def evaluate_map(
@@ -50,8 +51,9 @@ def evaluate_map(
     is_measurable = windows.side**2 - n_missing >= 4**table.n_scales
     out[~is_measurable] = np.nan
     places = np.argwhere(is_irregular & is_measurable)
-    for start in range(0, len(places), _MOST_REGIONS):
-        part = places[start : start + _MOST_REGIONS]
+    count = max(_MOST_MASK_PIXELS // windows.side**2, 1)
+    for start in range(0, len(places), count):
+        part = places[start : start + count]
         regions = [windows.region(*place) for place in part.tolist()]
         regions = regions if missing is None else [one.without(missing) for one in regions]
         out[*part.T] = evaluate_pixels(table, pixels, Layout(geometry, regions))[0].cpu().numpy()
@@ -78,11 +80,10 @@ def _regular_patches(
     wraps = geometry.boundary == "wrap"
     steps, spectrum = make_plan(table, wraps, True).steps, make_spectrum(table, pixels, geometry)
     bands, blocks = (_split(windows, axis, geometry.device) for axis in (0, 1))
+    rows_of_windows = [windows.part(band, slice(None)) for band in bands]
     strips, streams = {}, {}
     for step in steps:
-        spans = [
-            next(windows.part(band, slice(None)).spans(geometry, step.level))[0] for band in bands
-        ]
+        spans = [next(row.spans(geometry, step.level))[0] for row in rows_of_windows]
         strips[step.level] = [Strip(span.start, span.stop) for span in spans]
         if len(bands) == 1:
             strips[step.level] = [Strip(0, level_shape(geometry.shape, step.level)[0])]
@@ -94,9 +95,8 @@ def _regular_patches(
         for step in steps:
             stacks, first = next(streams[step.level]), strips[step.level][index].start
             for block, found in zip(blocks, totals, strict=True):
-                (rows, down), (columns, across) = windows.part(band, block).spans(
-                    geometry, step.level
-                )
+                own = windows.part(band, block)
+                (rows, down), (columns, across) = own.spans(geometry, step.level)
                 box = slice(rows.start - first, rows.stop - first), columns
                 patch = {plane: stack[..., *box] for plane, stack in stacks.items()}
                 found[step.level] = sum_windows(step.sums, patch, down, across)
@@ -109,5 +109,5 @@ def _split(windows: WindowGrid, axis: int, device: torch.device) -> list[slice]:
     starts, growth = (windows.tops, windows.lefts)[axis], 1 if device.type == "cpu" else 4
     n_pixels = max(growth * _PATCH_PIXELS[axis], 2 * windows.side)
     most = min(max(n_pixels // starts.step, 1), growth * _PATCH_WINDOWS[axis])
-    size = -(-len(starts) // -(-len(starts) // most))
+    size = math.ceil(len(starts) / math.ceil(len(starts) / most))
     return [slice(start, start + size) for start in range(0, len(starts), size)]

@@ -1,7 +1,7 @@
 """What the selectors share: checks, standardisation, the mask and the score."""
 
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.feature_selection import SelectorMixin
@@ -60,6 +60,10 @@ class BaseStatSelector(SelectorMixin, Estimator):
 
     n_features_to_select: float | None
     ranking_: np.ndarray
+
+    # Under metadata routing, a search's groups are for its splitter unless they are asked for.
+    __metadata_request__fit: ClassVar = {"groups": False}
+    __metadata_request__score: ClassVar = {"groups": False}
 
     def _start_fit(self, X: Any, y: Any, sources: Any) -> tuple[np.ndarray, Groups]:
         """Check the input, learn its standardisation, and return it standardised."""

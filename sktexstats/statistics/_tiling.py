@@ -24,7 +24,7 @@ from sktexstats._core import (
 )
 from sktexstats._utils import as_tensor
 from sktexstats.images import Blocks, has_gaps
-from sktexstats.pyramid import pad_lines
+from sktexstats.pyramid import Boundary, pad_lines
 
 # The working memory for an image that is filtered whole, and for a tile.
 _WHOLE_BYTES, _TILE_BYTES = 2**30, 5 * 2**27
@@ -42,41 +42,27 @@ def fill_map(
     windows: WindowGrid,
     verbose: int,
 ) -> None:
-    pixel_bytes = map_load(table) * geometry.dtype.itemsize
-    if math.prod(image.shape) * pixel_bytes <= _WHOLE_BYTES:
-        evaluate_map(
-            table, *_filled(image.read(_ALL, _ALL), geometry.device), geometry, windows, out
-        )
+    """Write ``(rows, columns, statistics)``, from the whole image if that fits, or from tiles."""
+    pixel_bytes, cell = map_load(table) * geometry.dtype.itemsize, 2**table.n_scales
+    least_tile = (3 * _MARGIN * cell + windows.side) ** 2
+    if math.prod(image.shape) <= max(_WHOLE_BYTES / pixel_bytes, least_tile):
+        whole, missing = _filled(image.read(_ALL, _ALL), geometry.device)
+        evaluate_map(table, whole, missing, geometry, windows, out)
         return
-    canvas, cell = _Canvas(image, table, geometry), 2**table.n_scales
-    area = _TILE_BYTES // pixel_bytes
+    canvas, area = _Canvas(image, table, geometry), int(_TILE_BYTES / pixel_bytes)
     # A narrow image leaves its tiles more length.
-    side = max(math.isqrt(int(area)), int(area) // (min(image.shape) + 2 * _MARGIN * cell))
+    side = max(math.isqrt(area), area // (min(image.shape) + 2 * _MARGIN * cell))
     wraps = geometry.boundary == "wrap"
     cuts = (
         list(_cut(starts, windows.side, side, cell, 0 if wraps else length % cell))
         for starts, length in zip((windows.tops, windows.lefts), image.shape, strict=True)
     )
-    for (rows, ys, tops), (columns, xs, lefts) in tqdm(
-        list(product(*cuts)), "Mapping", unit="tile", disable=not verbose
-    ):
-        tile, missing = canvas.cut(ys, xs)
-        own = find_geometry(
-            table,
-            "wrap" if wraps else "reflect",
-            (len(ys), len(xs)),
-            geometry.dtype,
-            geometry.device,
-        )
-        evaluate_map(
-            table,
-            tile,
-            missing,
-            own,
-            WindowGrid(tops, lefts, windows.side),
-            out[rows, columns],
-            canvas.survey,
-        )
+    tiles = tqdm(list(product(*cuts)), "Mapping", unit="tile", disable=not verbose)
+    for (rows, ys, tops), (columns, xs, lefts) in tiles:
+        shape, grid = (len(ys), len(xs)), WindowGrid(tops, lefts, windows.side)
+        boundary: Boundary = "wrap" if wraps else "reflect"
+        own = find_geometry(table, boundary, shape, geometry.dtype, geometry.device)
+        evaluate_map(table, *canvas.cut(ys, xs), own, grid, out[rows, columns], canvas.survey)
 
 
 def _cut(
@@ -103,9 +89,9 @@ def _filled(block: np.ndarray, device: torch.device) -> tuple[Tensor, np.ndarray
     if not has_gaps(block):
         return image, None
     missing = np.ma.getmaskarray(block[0])
-    return (
-        image if missing.all() else fill_gaps(image, torch.tensor(missing, device=device))
-    ), missing
+    if not missing.all():
+        image = fill_gaps(image, torch.tensor(missing, device=device))
+    return image, missing
 
 
 class _Canvas:
@@ -131,9 +117,8 @@ class _Canvas:
         self.survey = Survey.joined(surveys)
         for columns in self._runs(self._period[1], height) if reflects else ():
             block, missing = self.cut(range(height), range(self._period[1])[columns])
-            self._below[..., columns] = _padding(block[0].mT, missing, self._period[0]).swapaxes(
-                1, 2
-            )
+            padding = _padding(block[0].mT, missing, self._period[0])
+            self._below[..., columns] = padding.swapaxes(1, 2)
 
     def _runs(self, count: int, length: int) -> list[slice]:
         step = max(_BLOCK_VALUES // (length * self._image.n_channels), 64)
@@ -141,10 +126,8 @@ class _Canvas:
 
     def cut(self, rows: range, columns: range) -> tuple[Tensor, np.ndarray | None]:
         """Return a batch of one tile with no gaps, and where they were."""
-        (height, width), shape = (
-            self._image.shape,
-            (self._image.n_channels, len(rows), len(columns)),
-        )
+        height, width = self._image.shape
+        shape = self._image.n_channels, len(rows), len(columns)
         tile = np.ma.array(np.empty(shape, self._image.dtype), copy=False)
         for (ys, to_ys), (xs, to_xs) in product(
             _pieces(rows, height, self._period[0]), _pieces(columns, width, self._period[1])

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
@@ -180,3 +181,15 @@ def test_a_net_explains_each_rows_embedding(sourced, hidden):
     totals = explanation.values.sum(1) + explanation.base_values
     assert_allclose(totals, np.square(ranker.embed(rows)).sum(1), rtol=1e-4)
     assert explanation.values[2, 3] == 0
+
+
+@pytest.mark.parametrize("kind", [ForwardStatSelector, ShapRanker])
+def test_a_searchs_groups_reach_a_selector_only_on_request(sourced, kind):
+    X, y, sources = sourced
+    selector = kind(LogisticRegression()) if kind is ShapRanker else kind(random_state=0)
+    with config_context(enable_metadata_routing=True):
+        search = GridSearchCV(selector, {"n_features_to_select": [1]}, cv=GroupKFold(2))
+        assert np.isfinite(search.fit(X, y, groups=np.arange(200) % 4).best_score_)
+        selector.set_fit_request(groups=True)
+        search.set_params(cv=[(np.arange(200), np.arange(200))])
+        assert search.fit(X, y, groups=sources).best_estimator_.ranking_[0] == 1

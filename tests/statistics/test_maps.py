@@ -95,7 +95,7 @@ def in_tiles(monkeypatch):
     [
         ("brown", "zero", False, (400, 300)),
         ("brown_normalized", "wrap", False, (400, 300)),
-        ("herrera_esposito", "auto", False, (70, 509)),
+        ("herrera_esposito", "auto", False, (110, 509)),
         ("invariant", "auto", True, (401, 303)),
     ],
 )

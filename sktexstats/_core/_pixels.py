@@ -54,7 +54,7 @@ class Survey(NamedTuple):
     @classmethod
     def of(cls, image: Tensor, opponent: bool) -> "Survey":
         pixels = prepare_pixels(image, opponent, is_softened=False)
-        exponents = pixels.exponents[..., None]
+        exponents = _find_exponents(image, opponent)[..., 0].double()
         means, variances = pixels.means()[..., 0], _variances(pixels.values)
         return cls(
             math.prod(image.shape[-2:]),
@@ -96,7 +96,8 @@ def prepare_pixels(
         squares, variances = (x.amax(1, keepdim=True).expand_as(x) for x in (squares, variances))
     floor = squares.sqrt().mul_(ROUND_OFF).add_(_LEAST_FLOOR)
     faint = torch.add(floor.square(), variances, alpha=_FAINT**2).sqrt() if is_softened else floor
-    exponents = exponents.flatten(1).double().expand(images.shape[:2])
+    # A black image has no unit, and would give the log of the least float.
+    exponents = exponents.flatten(1).double() * (squares[..., 0] > 0)
     return Pixels(values, exponents, floor, faint, means)
 
 

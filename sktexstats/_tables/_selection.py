@@ -113,5 +113,7 @@ def _explain_unknown(table: Table, label: str, wanted: Sequence[str]) -> str:
             message += f" It belongs to statistics={' or '.join(map(repr, owners))}"
             message += ", with color=True." if opponent else "."
             break
+    else:
+        message += f" Its columns depend on n_scales={table.n_scales} and the other settings."
     groups = dict.fromkeys(column.group for column in table.columns)
     return f"{message} The groups of {table.name!r} are {', '.join(groups)}."

@@ -25,7 +25,8 @@ def print_ranking(result: RankingResult, n_images: int) -> None:
     for ordering, heading in _HEADINGS.items():
         print(f"\nWorst by {heading}")
         for name, row in ranking.sort_values(f"{ordering}_rank").tail(N_SHOWN).iterrows():
-            print(f"{_with_interval(row, ordering)}  {name}")
+            remark = ", which is the same for every crop" * (result.X[name].nunique() == 1)
+            print(f"{_with_interval(row, ordering)}  {name}{remark}")
     print(
         "\nMean rank of each group",
         "".join(f"  {h:18}" for h in _HEADINGS.values()).rstrip(),

@@ -57,7 +57,8 @@ def plot_map(
     >>> ax = plot_map(texture_map, "anisotropy 1", image)
     """
     title = values if isinstance(values, str) else getattr(values, "name", None)
-    grid = texture_map[values] if isinstance(values, str) else texture_map.to_grid(values)
+    grid = texture_map.to_grid(values)
+    grid = grid[..., 0] if grid.shape[2:] == (1,) else grid
     if grid.ndim != 2:
         raise ValueError(f"Expected one value for each window; got {grid.shape[2:]} of them.")
     height, width = texture_map.image_shape

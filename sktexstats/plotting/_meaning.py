@@ -89,7 +89,7 @@ def plot_statistics(X: Any, info: Any, *, ax: Axes | None = None) -> Axes:
     """Show the statistics of one or several images side by side, by group and scale.
 
     Each point is a statistic. Units differ, so it is divided by the largest size of its group and
-    kind, in any of the images.
+    kind, in any of the images. A row without a number holds the statistics that have no one scale.
 
     Parameters
     ----------

@@ -248,15 +248,12 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
         Returns
         -------
         shap.Explanation
-            For shap's own plots, such as ``shap.plots.waterfall(ranker.explain(X)[0])``.
+            For shap's own plots, such as ``shap.plots.waterfall(explanation[0])``. With several
+            classes there is a last axis: ``explanation[0, :, "wool"]``.
         """
-        import shap  # Takes seconds, and linear nets do without it.
-
         rows = self._check_input(X)
         values, base_values = self._method().explain_rows(rows)
-        return shap.Explanation(
-            values, base_values, rows.copy(), feature_names=list(self._input_names())
-        )
+        return self._explanation(values, base_values, rows.copy(), self._input_names())
 
     def get_group_importances(self, groups: Any) -> pd.Series:
         """Return the importance of groups of columns.
@@ -294,8 +291,6 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
         shap.Explanation
             With a row for each run of a net, or for each row that a predictor was explained on.
         """
-        import shap  # Takes seconds, and linear nets do without it.
-
         check_is_fitted(self)
         if groups is None:
             names, values = self._input_names(), self.shap_values_
@@ -303,7 +298,17 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
             names, values = self._sum_by_group(groups)
         base_values, data = self._method().base_values_and_data()
         data = data if groups is None else None
-        return shap.Explanation(values, base_values, data, feature_names=list(names))
+        return self._explanation(values, base_values, data, names)
+
+    def _explanation(self, values: np.ndarray, base_values: Any, data: Any, names: Any) -> Any:
+        import shap  # Takes seconds, and linear nets do without it.
+
+        classes = getattr(self.estimator_, "classes_", ())
+        is_by_class = isinstance(classes, np.ndarray) and values.shape[2:] == classes.shape
+        outputs = list(map(str, classes)) if is_by_class else None
+        return shap.Explanation(
+            values, base_values, data, feature_names=list(names), output_names=outputs
+        )
 
     def _input_names(self) -> Any:
         return getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)])

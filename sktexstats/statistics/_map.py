@@ -51,8 +51,11 @@ class TextureMap:
             f"of {self.window} px, {self.stride} px apart"
         )
 
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and name in self.names
+
     def __getitem__(self, name: str) -> np.ndarray:
-        if not isinstance(name, str) or name not in self.names:
+        if name not in self:
             raise KeyError(f"{name!r} is no statistic of this map; one is {self.names[0]!r}.")
         return self.values[..., list(self.names).index(name)]
 
@@ -66,18 +69,26 @@ class TextureMap:
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row a window, line by line, indexed by its centre. It shares ``values``."""
-        centers = self.centers
-        index = pd.MultiIndex.from_product([centers[:, 0, 0], centers[0, :, 1]], names=["y", "x"])
+        index = self._index()
         return pd.DataFrame(self.values.reshape(len(index), -1), index, self.names, copy=False)
+
+    def _index(self) -> pd.MultiIndex:
+        centers = self.centers
+        return pd.MultiIndex.from_product([centers[:, 0, 0], centers[0, :, 1]], names=["y", "x"])
 
     def to_grid(self, results: ArrayLike) -> np.ndarray:
         """Arrange a result for each window, such as a prediction, as ``(rows, columns, ...)``.
 
         Parameters
         ----------
-        results : array-like of shape (rows * columns, ...) or (rows, columns, ...)
-            In the order of `to_frame`, or arranged already.
+        results : str, or array-like of shape (rows * columns, ...) or (rows, columns, ...)
+            A statistic's name, or results in the order of `to_frame`, or arranged already. A Series
+            or DataFrame with its ``y`` and ``x`` is placed by those, with NaN for missing rows.
         """
+        if isinstance(results, str):
+            return self[results]
+        if isinstance(results, pd.Series | pd.DataFrame) and results.index.names == ["y", "x"]:
+            results = results.reindex(self._index())
         results, shape = np.asanyarray(results), self.values.shape[:2]
         if results.shape[:2] == shape:
             return results
@@ -93,7 +104,7 @@ class TextureMap:
 
         Parameters
         ----------
-        results : array-like of shape (rows * columns, ...) or (rows, columns, ...)
+        results : str, or array-like of shape (rows * columns, ...) or (rows, columns, ...)
             Numbers or labels of any type, as in `to_grid`.
 
         Returns

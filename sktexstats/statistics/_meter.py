@@ -164,7 +164,7 @@ class Meter(NamedTuple):
             )
         if window > min(image.shape):
             size = "×".join(map(str, image.shape))
-            raise ValueError(f"window={window} does not fit {source.name}, which is {size} pixels.")
+            raise ValueError(f"{source.name} is {size} pixels, so window={window} does not fit.")
         tops, lefts = (range(0, side - window + 1, stride) for side in image.shape)
         table = self.module.table(image.n_channels)
         values = np.empty((len(tops), len(lefts), len(table.columns)), image.dtype)

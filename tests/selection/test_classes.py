@@ -162,6 +162,7 @@ def test_one_new_row_is_explained_against_the_fitted_background(model, method):
     ranker = ShapRanker(model, random_state=0).fit(X[1:], y[1:])
     new, known = ranker.explain(X[:1]), ranker.get_explanation()
     assert (new.values.shape, new.feature_names) == ((1, 5, 3), list("abcde"))
+    assert_allclose(new[0, :, "2"].values, new.values[0, :, 2])
     assert_allclose(new.base_values[0], known.base_values[0])
     output = getattr(ranker.estimator_, method)(X[:1])
     assert_allclose(new.values.sum(1) + new.base_values, output, atol=1e-9)

@@ -131,6 +131,7 @@ def test_flat_images_have_one_finite_row(level):
     rows = [measure(np.full((64, 70, 3), x), color=True, exclude="exposure") for x in (level, 1.0)]
     assert np.isfinite(rows).all()
     assert_allclose(*rows, atol=1e-3)
+    assert measure(np.full((64, 64), level))["log_contrast"] > -21
 
 
 def test_columns_mean_what_they_say():

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sktexstats import GridPooling, SteerableStatsTransformer, TextureMap
+from sktexstats import GridPooling, SteerableStatsTransformer
 from sktexstats._core import _maps
 from sktexstats.images import _raster
 from sktexstats.statistics import _tiling
@@ -156,7 +156,9 @@ def test_the_result_knows_where_its_windows_are():
         texture_map.to_image(np.zeros(44))
     with pytest.raises(KeyError, match="no statistic"):
         texture_map["pixel"]
-    assert isinstance(texture_map, TextureMap)
+    assert ("pixel_mean" in texture_map, 0 in texture_map) == (True, False)
+    shuffled = texture_map.to_grid(texture_map.to_frame()["pixel_mean"].iloc[:0:-1])
+    assert_array_equal(shuffled.ravel(), [np.nan, *texture_map["pixel_mean"].ravel()[1:]])
 
 
 @pytest.mark.parametrize(

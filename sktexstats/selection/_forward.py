@@ -28,6 +28,8 @@ _MAX_SIZE_TO_SWAP = 12
 _CURVE_IMAGES = 200
 # Each step tries every column, and more than these hardly raise the score.
 _MOST_BY_DEFAULT = 50
+# On a wide table, only the first steps and then every so many try all the columns.
+_SHORTLIST, _FULL_SCAN_STEPS = 500, 10
 
 
 class ForwardStatSelector(BaseStatSelector):
@@ -36,6 +38,7 @@ class ForwardStatSelector(BaseStatSelector):
     Each step adds the column that most improves a smooth nearest-neighbour objective, on blocks
     of 100 images. A near copy of a chosen column adds little, so it is passed over. Columns are
     standardised inside. At most 1,200 images and five rows of each are used, which bounds the time.
+    Of over 1,000 columns, most steps after the tenth try only the 500 that did best lately.
 
     Parameters
     ----------
@@ -158,8 +161,16 @@ def _add_greedily(
     steps = trange(
         min(count, len(candidates)), desc="Selecting", unit="column", disable=not verbose
     )
-    for _ in steps:
-        chosen.append(objective.best_addition(chosen, [c for c in candidates if c not in chosen]))
+    shortlist = candidates
+    for step in steps:
+        if (
+            len(candidates) <= 2 * _SHORTLIST
+            or step < _FULL_SCAN_STEPS
+            or not step % _FULL_SCAN_STEPS
+        ):
+            shortlist = [column for column in candidates if column not in chosen]
+        best, *shortlist = objective.race(chosen, shortlist)[:_SHORTLIST]
+        chosen.append(best)
     return chosen
 
 
@@ -172,7 +183,7 @@ def _swap(
         place = step % len(chosen)
         others = chosen[:place] + chosen[place + 1 :]
         free = [column for column in candidates if column not in others]
-        best = objective.best_addition(others, free, incumbent=chosen[place])
+        best = objective.race(others, free, incumbent=chosen[place])[0]
         n_settled = n_settled + 1 if best == chosen[place] else 1
         chosen[place] = best
         if n_settled == len(chosen):

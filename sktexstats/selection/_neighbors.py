@@ -54,10 +54,10 @@ class NeighborObjective:
         self._units = [(b, crop) for crop in range(ROWS_PER_GROUP) for b in range(n_blocks)]
         self._chunk_values = 4 * batch_pixels(device)
 
-    def best_addition(
+    def race(
         self, chosen: Sequence[int], candidates: Sequence[int], incumbent: int | None = None
-    ) -> int:
-        """Return the candidate that serves best beside the chosen columns.
+    ) -> list[int]:
+        """Return the candidates by how well they serve beside the chosen columns, best first.
 
         The incumbent runs every round, so that only a better column replaces it.
         """
@@ -65,7 +65,9 @@ class NeighborObjective:
         totals = torch.zeros(self._values.shape[1], dtype=torch.float32, device=device)
         kept = self._values[:, list(chosen)]
         runners, done = np.asarray(candidates), 0
+        beaten: list[int] = []
         for n_leaders, n_units in _ROUNDS:
+            beaten[:0] = runners[n_leaders:].tolist() if n_leaders else []
             runners = runners[:n_leaders]
             if incumbent is not None and incumbent not in runners:
                 runners = np.append(runners, incumbent)
@@ -74,7 +76,7 @@ class NeighborObjective:
                 totals[columns] += self._score_unit(kept[block], block, crop, columns)
             runners = runners[np.argsort(-totals.cpu().numpy()[runners], kind="stable")]
             done = n_units or 0
-        return int(runners[0])
+        return list(dict.fromkeys([*runners.tolist(), *beaten]))
 
     def _score_unit(self, kept: Tensor, block: int, crop: int, columns: Tensor) -> Tensor:
         size = len(kept) + 1

@@ -83,3 +83,10 @@ def test_forward_selections_default_size_is_bounded():
     loaded = sk.ForwardStatSelector.__new__(sk.ForwardStatSelector)
     loaded.__setstate__({**old.__getstate__(), "_sktexstats_format": 1})
     assert loaded.transform(X).shape[1] == X.shape[1] // 3
+
+
+def test_a_shortlist_keeps_the_useful_columns_of_a_wide_table(monkeypatch):
+    monkeypatch.setattr("sktexstats.selection._forward._SHORTLIST", 20)
+    X, y = sk.datasets.make_planted_table(60, n_informative=16, n_noise=100, random_state=0)
+    names = sk.ForwardStatSelector(16, random_state=0).fit(X, y).get_feature_names_out()
+    assert sum(name.startswith("informative") for name in names) >= 15

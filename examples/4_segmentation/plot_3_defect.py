@@ -9,7 +9,7 @@ The light falls by two thirds across this cloth, and a few threads have frayed. 
 import matplotlib.pyplot as plt
 import numpy as np
 from scipy.ndimage import gaussian_filter
-from sklearn.covariance import LedoitWolf
+from sklearn.covariance import ShrunkCovariance
 from sklearn.preprocessing import StandardScaler
 
 from sktexstats import SteerableStatsTransformer
@@ -40,7 +40,7 @@ sample = photograph(fraying=12 * np.exp(-(np.hypot(y - 250, x - 140) ** 2) / 400
 transformer = SteerableStatsTransformer("invariant", n_scales=2, exclude="exposure")
 normal = np.vstack([transformer.transform_map(image).to_frame() for image in good])
 scaler = StandardScaler().fit(normal)
-model = LedoitWolf().fit(scaler.transform(normal))
+model = ShrunkCovariance(shrinkage=0.1).fit(scaler.transform(normal))
 threshold = 1.5 * np.sqrt(model.mahalanobis(scaler.transform(normal)).max())
 
 texture_map = transformer.transform_map(sample)

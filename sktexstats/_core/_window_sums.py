@@ -60,11 +60,9 @@ class WindowSamples:
         if not self._centered:
             return self._pool(function(self._values))
         # No shortcut is known for any function, so each window's samples are gathered.
-        by_row = []
-        for rows, weights in self._row_groups(
-            self._values, self._columns.side // self._columns.stride + 1
-        ):
-            taps = self._columns.taps(rows.dtype)
+        by_row, taps = [], self._columns.taps(self._values.dtype)
+        overlap = self._columns.side // self._columns.stride + 1
+        for rows, weights in self._row_groups(self._values, overlap):
             means = self._across(_weigh(rows, weights))
             found = function(rows[..., taps.indices] - means[..., None, :, None])
             by_row.append(_weigh((found * taps.weights).sum(-1), weights))
@@ -197,10 +195,8 @@ def _lags(reach: int) -> list[Shape]:
 def _ends(planes: Tensor, lag: int, axis: int) -> tuple[Tensor, Tensor]:
     """Return the samples that have a partner this far along an axis, and those partners."""
     count = max(planes.shape[axis] - abs(lag), 0)
-    first, last = (
-        planes.narrow(axis, 0, count),
-        planes.narrow(axis, planes.shape[axis] - count, count),
-    )
+    first = planes.narrow(axis, 0, count)
+    last = planes.narrow(axis, planes.shape[axis] - count, count)
     return (first, last) if lag >= 0 else (last, first)
 
 

@@ -92,11 +92,8 @@ def _weighted_means(X: np.ndarray, groups: Groups) -> tuple[np.ndarray, np.ndarr
     if not isinstance(groups, Classes):
         return groups.means(X), np.full(len(groups), 1 / len(groups))
     # All of a class's pairs, less those within each of its sources.
-    pairs, own_pairs, classes = (
-        groups.sizes**2.0,
-        groups.parts.sizes**2.0,
-        groups.part_classes.codes,
-    )
+    pairs, own_pairs = groups.sizes**2.0, groups.parts.sizes**2.0
+    classes = groups.part_classes.codes
     n_pairs = pairs - np.bincount(classes, own_pairs)
     scales = (n_pairs > 0) / n_pairs.clip(1) / np.count_nonzero(n_pairs)
     means = np.vstack([groups.means(X), groups.parts.means(X)])
@@ -121,12 +118,8 @@ def _sampled_values(layers: Layers, X: np.ndarray, groups: Groups, seed: int) ->
     images = rng.permutation(len(groups))[:MAX_EXPLAINED_IMAGES]
     if is_classes := isinstance(groups, Classes):  # Each comes as often as its rows allow.
         paired = rng.permutation(np.flatnonzero(groups.part_classes.sizes > 1))
-        images = np.resize(
-            paired,
-            min(
-                len(paired) * math.ceil(len(X) / len(paired) / ROWS_PER_GROUP), MAX_EXPLAINED_IMAGES
-            ),
-        )
+        n_draws = len(paired) * math.ceil(len(X) / len(paired) / ROWS_PER_GROUP)
+        images = np.resize(paired, min(n_draws, MAX_EXPLAINED_IMAGES))
     rows, exists = groups.draw(images, 2 * ROWS_PER_GROUP, rng)
     crops = torch.from_numpy(X[rows[exists]])
     owners = torch.from_numpy(np.nonzero(exists)[0])
@@ -143,9 +136,8 @@ def _sampled_values(layers: Layers, X: np.ndarray, groups: Groups, seed: int) ->
         sums = hidden.new_zeros(len(images), hidden.shape[1]).index_add_(0, owners, hidden)
         worths = linear(sums * shares, *last).square().sum(1, keepdim=True)
         if is_classes:  # Each row is of another source, so only its pair with itself must go.
-            own = torch.zeros_like(worths).index_add_(
-                0, owners, linear(hidden, *last).square().sum(1, keepdim=True)
-            )
+            squares = linear(hidden, *last).square().sum(1, keepdim=True)
+            own = torch.zeros_like(worths).index_add_(0, owners, squares)
             worths = (worths - own * shares**2) / (1 - shares)
         return worths.mean().item()
 

@@ -29,10 +29,9 @@ class PredictorExplanation:
 
     def train(self, predictor: Any, X: Any, y: Any, sources: Any) -> Any:
         # A search must keep each source on one side of its splits.
-        takes_groups = sources is not None and isinstance(
-            predictor, GridSearchCV | RandomizedSearchCV
-        )
-        return predictor.fit(X, y, **({"groups": sources} if takes_groups else {}))
+        if sources is not None and isinstance(predictor, GridSearchCV | RandomizedSearchCV):
+            return predictor.fit(X, y, groups=sources)
+        return predictor.fit(X, y)
 
     def explain(self, X: Any, values: np.ndarray, y: Any, sources: Any, seed: int) -> np.ndarray:
         """Set the ranker's values, and return the importances as one run."""
@@ -44,10 +43,8 @@ class PredictorExplanation:
             ranker.estimator_, values, find_background(values), self._names(), seed
         )
         ranker.shap_values_, ranker._base_values = _in_shap_shapes(found)
-        ranker._is_exact, ranker._sources = (
-            found.is_exact,
-            None if sources is None else np.array(sources),
-        )
+        ranker._is_exact = found.is_exact
+        ranker._sources = None if sources is None else np.array(sources)
         ranker._explained_rows = values.copy()
         ranker._targets = None if y is None else np.array(y)
         ranker._seed, ranker._scored_columns, ranker._scored_estimator = seed, None, None
@@ -58,11 +55,8 @@ class PredictorExplanation:
         if ranker.n_features_to_select is None or ranker.step is None or ranker._is_prefit():
             return rank_descending(ranker.feature_importances_)
         rows, is_linear = ranker._explained_rows, hasattr(ranker.estimator_, "coef_")
-        sample = np.random.default_rng(ranker._seed).permutation(len(rows))
-        sample, background = (
-            rows if is_linear else rows[sample[:_ROUND_ROWS]],
-            find_background(rows),
-        )
+        drawn = np.random.default_rng(ranker._seed).permutation(len(rows))[:_ROUND_ROWS]
+        sample, background = rows if is_linear else rows[drawn], find_background(rows)
 
         def remeasure(kept: np.ndarray) -> np.ndarray:
             arguments = sample[:, kept], background[:, kept], self._names(kept), ranker._seed

@@ -71,10 +71,8 @@ def make_spectrum(table: Table, pixels: Pixels, geometry: Geometry) -> Spectrum:
 def evaluate_pixels(table: Table, pixels: Pixels, layout: Layout) -> Tensor:
     geometry, images = layout.geometry, pixels.values
     wraps = geometry.boundary == "wrap"
-    plan, spectrum = (
-        make_plan(table, wraps, layout.in_regions),
-        make_spectrum(table, pixels, geometry),
-    )
+    plan = make_plan(table, wraps, layout.in_regions)
+    spectrum = make_spectrum(table, pixels, geometry)
     pyramid = Pyramid(pixels, spectrum, bequeaths=not table.symmetric)
     is_periodic = wraps and not layout.in_regions
     mean_free = _BAND_PLANES + _LOWPASS_PLANES * table.mean_free if is_periodic else ()

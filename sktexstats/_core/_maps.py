@@ -1,12 +1,12 @@
 """Evaluating a table in every window of a grid, on an image that fits in memory."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from sktexstats._utils import even_runs
 from sktexstats.pyramid import level_shape
 
 from ._columns import Table
@@ -109,5 +109,4 @@ def _split(windows: WindowGrid, axis: int, device: torch.device) -> list[slice]:
     starts, growth = (windows.tops, windows.lefts)[axis], 1 if device.type == "cpu" else 4
     n_pixels = max(growth * _PATCH_PIXELS[axis], 2 * windows.side)
     most = min(max(n_pixels // starts.step, 1), growth * _PATCH_WINDOWS[axis])
-    size = math.ceil(len(starts) / math.ceil(len(starts) / most))
-    return [slice(start, start + size) for start in range(0, len(starts), size)]
+    return even_runs(len(starts), most)

@@ -36,11 +36,11 @@ class Pixels(NamedTuple):
     """The size of round-off, as ``(images, channels, 1)``."""
     faint: Tensor
     """Likewise, the size of a response that is lost in the image's contrast."""
-    of_whole: Tensor | None = None
-    """The means of the image that this one is a tile of."""
+    known_means: Tensor | None
+    """Where they were needed already. A tile has those of its whole image."""
 
     def means(self) -> Tensor:
-        return self.values.mean((-2, -1), keepdim=True) if self.of_whole is None else self.of_whole
+        return _means(self.values) if self.known_means is None else self.known_means
 
 
 class Survey(NamedTuple):
@@ -53,15 +53,11 @@ class Survey(NamedTuple):
 
     @classmethod
     def of(cls, image: Tensor, opponent: bool) -> "Survey":
-        pixels = prepare_pixels(image, opponent, is_softened=False)
-        exponents = _find_exponents(image, opponent)[..., 0].double()
-        means, variances = pixels.means()[..., 0], _variances(pixels.values)
-        return cls(
-            math.prod(image.shape[-2:]),
-            exponents,
-            means * exponents.exp2(),
-            variances * (2 * exponents).exp2(),
-        )
+        exponents = _find_exponents(image, opponent)
+        values = _scaled_channels(image, exponents, opponent)
+        means, powers = _means(values), exponents[..., 0].double()
+        variances = _variances(values, means) * (2 * powers).exp2()
+        return cls(math.prod(image.shape[-2:]), powers, means[..., 0] * powers.exp2(), variances)
 
     @classmethod
     def joined(cls, parts: Sequence["Survey"]) -> "Survey":
@@ -78,18 +74,13 @@ def prepare_pixels(
 ) -> Pixels:
     """``whole`` is the survey of the image that this one is a tile of."""
     exponents = _find_exponents(images, opponent) if whole is None else whole.exponents[..., None]
-    scales = exponents.neg().exp2_().to(images.dtype)
-
-    def convert(rows: Tensor) -> Tensor:
-        scaled = rows.contiguous() * scales
-        return _mix_opponent(scaled) if opponent else scaled
-
-    values, means = map_rows(convert, images), None
+    values = _scaled_channels(images, exponents, opponent)
     if whole is None:
         squares = sum_squares(values.detach().unsqueeze(2), 1 / math.prod(images.shape[-2:]))
-        variances = _variances(values) if is_softened else squares
+        means = _means(values) if is_softened else None
+        variances = squares if means is None else _variances(values, means)
     else:
-        means = (whole.means[..., None] * scales).to(images.dtype)
+        means = (whole.means * whole.exponents.neg().exp2())[..., None].to(images.dtype)
         variances = (whole.variances * (-2 * whole.exponents).exp2()).to(images.dtype)
         squares = variances + means[..., 0].square()
     if opponent:  # A difference of colours has the round-off of the colours.
@@ -109,8 +100,21 @@ def _find_exponents(images: Tensor, opponent: bool) -> Tensor:
     return peaks.log2_().ceil_().clamp_(-limit, limit)
 
 
-def _variances(values: Tensor) -> Tensor:
-    means = values.mean((-2, -1), keepdim=True)
+def _scaled_channels(images: Tensor, exponents: Tensor, opponent: bool) -> Tensor:
+    scales = exponents.neg().exp2_().to(images.dtype)
+
+    def convert(rows: Tensor) -> Tensor:
+        scaled = rows.contiguous() * scales
+        return _mix_opponent(scaled) if opponent else scaled
+
+    return map_rows(convert, images)
+
+
+def _means(values: Tensor) -> Tensor:
+    return values.mean((-2, -1), keepdim=True)
+
+
+def _variances(values: Tensor, means: Tensor) -> Tensor:
     by_row = map_rows(lambda rows: sum_squares((rows - means).unsqueeze(-2))[..., None], values)
     return by_row.sum(-2) / math.prod(values.shape[-2:])
 

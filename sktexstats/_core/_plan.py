@@ -13,7 +13,7 @@ from sktexstats._utils import plain_torch
 from ._columns import Column, Derived, Measure, Table
 from ._planes import Planes
 from ._samples import Plane, Samples, Sum
-from ._sources import ORIGINS, Source, connected, find_sources
+from ._sources import Source, connected, find_sources, origin_of
 from ._tiles import Tile
 
 
@@ -39,7 +39,7 @@ class Step(NamedTuple):
         """Part the work into steps that share no filtered plane, and so need less at once."""
 
         def origins(one: Sum) -> set[str]:
-            return {ORIGINS.get(plane.name, (plane.name,))[0] for plane in one.planes}
+            return {origin_of(plane.name) for plane in one.planes}
 
         steps = [_step(self.level, tuple(sums)) for sums in connected(self.sums, origins)]
         return sorted(steps, key=lambda step: -step.n_planes)  # The largest sizes the buffer.
@@ -152,7 +152,7 @@ def _narrow(measure: Measure, columns: list[Column]) -> Call:
         arguments = [index for index, other in enumerate(measure.planes) if other == name]
         bands = [_band(column, argument) for column in columns for argument in arguments]
         channels, orientations = (tuple(sorted(set(axis))) for axis in zip(*bands, strict=True))
-        if measure.pooled and ORIGINS.get(name, (name,))[0] in ("bands", "parents"):
+        if measure.pooled and origin_of(name) in ("bands", "parents"):
             orientations = tuple(range(measure.pooled))
         planes.append(Plane(name, channels, orientations, measure.centered))
     is_pair = len(planes) == 2 and not measure.pooled

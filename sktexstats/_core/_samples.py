@@ -56,9 +56,14 @@ def longest_step(lags: Sequence[Shape]) -> int:
     return max(abs(step) for lag in lags for step in lag)
 
 
+def downward(lag: Shape) -> Shape:
+    """Return a lag or its opposite, whichever does not go up. Both pair the same samples."""
+    return lag if lag[0] >= 0 else (-lag[0], -lag[1])
+
+
 def lag_position(lag: Shape, reach: int) -> int:
     """Return where a lag, or its opposite, lies among the values of `lagged_products`."""
-    row, column = lag if lag[0] >= 0 else (-lag[0], -lag[1])
+    row, column = downward(lag)
     return row * (2 * reach + 1) + column + reach
 
 
@@ -226,7 +231,7 @@ def changes(samples: Samples, shifts: tuple[Shape, ...]) -> Tensor:
 
 def _shifted_pair(plane: Tensor, shift: Shape, tile: Tile) -> tuple[Tensor, Tensor]:
     """Return the tile's own samples that have a partner at ``shift``, and those partners."""
-    down, right = shift if shift[0] >= 0 else (-shift[0], -shift[1])
+    down, right = downward(shift)
     here = there = plane
     if tile.wraps[1]:
         there = plane.roll((-down * tile.wraps[0], -right), (-2, -1))

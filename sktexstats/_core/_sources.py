@@ -40,6 +40,11 @@ _POLAR = {
 }
 
 
+def origin_of(name: str) -> str:
+    """Return what a plane is filtered from, or its own name if it needs no filter."""
+    return ORIGINS[name][0] if name in ORIGINS else name
+
+
 class Source(NamedTuple):
     """One stack of filters on some channels, and the planes that come from it."""
 
@@ -80,10 +85,8 @@ class Source(NamedTuple):
     def _pool(
         self, parts: Sequence[Tensor], planes: list[Plane], faint: Tensor
     ) -> dict[Plane, Tensor]:
-        stacks, widest = (
-            {},
-            PooledPlanes.of_bands(parts[0], parts[1], take(faint, 1, self.channels)),
-        )
+        widest = PooledPlanes.of_bands(parts[0], parts[1], take(faint, 1, self.channels))
+        stacks = {}
         # Planes of more channels come first, so that those of fewer can share their work.
         for channels in sorted({plane.channels for plane in planes}, key=lambda c: (-len(c), c)):
             maker = widest.in_channels([self.channels.index(c) for c in channels])

@@ -137,7 +137,7 @@ class WindowSamples:
         return torch.stack([self._change(self._values, lag) for lag in lags], dim=3)
 
     def _change(self, planes: Tensor, lag: Shape) -> Tensor:
-        down, right = lag if lag[0] >= 0 else (-lag[0], -lag[1])
+        down, right = sums.downward(lag)
         if down >= planes.shape[-2] or abs(right) >= planes.shape[-1]:
             return planes.new_zeros(
                 *planes.shape[:-2], self._rows.n_windows, self._columns.n_windows

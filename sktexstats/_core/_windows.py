@@ -33,8 +33,8 @@ class WindowGrid(NamedTuple):
         return WindowGrid(self.tops[rows], self.lefts[columns], self.side)
 
     def region(self, row: int, column: int) -> Region:
-        ones = np.ones(self.side, np.float32)
-        return Region("a window", self.tops[row], self.lefts[column], (ones, ones))
+        square = Region.covering((self.side, self.side))
+        return square._replace(name="a window", top=self.tops[row], left=self.lefts[column])
 
     def count_marked(self, marked: np.ndarray) -> np.ndarray:
         """Count each window's marked pixels."""
@@ -69,7 +69,7 @@ class Taps(NamedTuple):
         return self.indices.nbytes + self.weights.nbytes
 
 
-class Blocks(list[tuple[slice, Tensor]]):
+class WeightBlocks(list[tuple[slice, Tensor]]):
     @property
     def nbytes(self) -> int:
         return sum(weights.nbytes for _, weights in self)
@@ -98,9 +98,9 @@ class Span(NamedTuple):
         return (shares / shares.sum(1, keepdim=True)).contiguous().to(self.device, dtype)
 
     @shape_cache
-    def blocks(self, dtype: torch.dtype, lag: int) -> "Blocks":
+    def blocks(self, dtype: torch.dtype, lag: int) -> "WeightBlocks":
         """Cut the weights into a few windows each, with only the samples that those touch."""
-        weights, blocks = self.weights(dtype, lag), Blocks()
+        weights, blocks = self.weights(dtype, lag), WeightBlocks()
         size = math.ceil(max(_BLOCK_SAMPLES * self.cell, self.side) / self.stride)
         for first in range(0, self.n_windows, size):
             start = self.offset + first * self.stride

@@ -16,6 +16,7 @@ from ._words import Words, blurred
 # Cameras and JPEG keep little detail in colour. A chromatic channel has only the pixels'
 # statistics, its energies from level 2, and these.
 _CHROMATIC = ("sparsity 2", "anisotropy 2", "strong_coherence 2")
+_ENERGY = "Log of the strength of {}, over the pixels' standard deviation."
 
 
 def invariant_columns(n_scales: int, words: Words) -> Iterator[Column]:
@@ -23,8 +24,7 @@ def invariant_columns(n_scales: int, words: Words) -> Iterator[Column]:
     yield from _pixels(count)
     finest, *energies, coarsest = _energies(n_scales, count)
     yield from (finest, *energies, coarsest)
-    description = "Log of the strength of {}, over the pixels' standard deviation."
-    yield from _over_levels("energy", description, energies)
+    yield from _over_levels("energy", _ENERGY, energies)
     yield from _finest_detail(count)
     for row, levels in level_rows(n_scales):
         columns = [row.at(level, count) for level in levels]
@@ -81,7 +81,7 @@ def _energies(n_scales: int, count: int) -> Iterator[Column]:
         (_size(families.contrast, "lowpass", n_scales + 1, count), blurred(n_scales + 1)),
     ]
     for scale, (size, what) in enumerate(sizes):
-        description = f"Log of the strength of {what}, over the pixels' standard deviation."
+        description = _ENERGY.format(what)
         ratio = Derived(families.log_ratio, (size, _contrast(count)))
         yield Column(
             f"energy {scale}", "energy", "spectral", "energy", description, ratio, scale=scale

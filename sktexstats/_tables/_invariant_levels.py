@@ -111,11 +111,9 @@ def _directions() -> Iterator[Row]:
 def _local_shapes() -> Iterator[Row]:
     description = "How much of {} is spots and lines."
     yield Row("spottiness", "local_shape", description, families.spottiness, "spots strength")
-    for stem, plane, description in (
-        ("bending", "bending", "How much the edges in {} bend."),
-        ("fanning", "fanning", "How much the edges in {} fan out."),
-    ):
-        yield Row(stem, "local_shape", description, families.root_share, f"{plane} strength")
+    for plane, verb in (("bending", "bend"), ("fanning", "fan out")):
+        description = f"How much the edges in {{}} {verb}."
+        yield Row(plane, "local_shape", description, families.root_share, f"{plane} strength")
 
 
 def _across_scales() -> Iterator[Row]:

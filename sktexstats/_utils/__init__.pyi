@@ -1,4 +1,5 @@
 from .blocks import BLOCK_VALUES as BLOCK_VALUES
+from .blocks import even_runs as even_runs
 from .blocks import is_large as is_large
 from .blocks import large_empty as large_empty
 from .blocks import map_rows as map_rows

@@ -38,6 +38,12 @@ def _keep_spare(memory: mmap.mmap) -> None:
         _spare[len(memory)] = memory
 
 
+def even_runs(count: int, most: int) -> list[slice]:
+    """Split a count into the fewest runs of at most ``most``, about equally long."""
+    size = math.ceil(count / math.ceil(count / most))
+    return [slice(start, start + size) for start in range(0, count, size)]
+
+
 def is_large(tensor: Tensor) -> bool:
     """Whether blocks would pay. A gradient's graph would hold every temporary all the same."""
     return tensor.is_cpu and tensor.nbytes > 8 * BLOCK_VALUES and not tensor.requires_grad

@@ -11,7 +11,7 @@ import pandas as pd
 from sktexstats._tables import SETS, find_columns
 from sktexstats._utils import replacing
 from sktexstats.images import as_source
-from sktexstats.statistics import GazePooling, SteerableStatsTransformer, TextureStatistics
+from sktexstats.statistics import GazePooling, TextureStatistics
 from sktexstats.synthesis import (
     HeegerBergenSynthesizer,
     StatisticsSynthesizer,
@@ -157,8 +157,7 @@ def _blend(images: list[Path], shares: np.ndarray, synthesizer: StatisticsSynthe
     """Return the weighted mean of the images' rows. The first image sets the default size."""
     if synthesizer.output_shape is None:
         synthesizer.set_params(output_shape=as_source(images[0]).read(synthesizer.color).shape[:2])
-    names = "statistics", "n_scales", "n_orientations", "color", "boundary", "pooling", "device"
-    meter = SteerableStatsTransformer(**{name: getattr(synthesizer, name) for name in names})
+    meter = synthesizer._make_transformer()
     return pd.Series(shares @ meter.fit_transform(images), meter.get_feature_names_out())
 
 

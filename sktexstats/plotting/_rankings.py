@@ -110,10 +110,7 @@ def plot_rank_intervals(
     """
     if isinstance(stability, RankingResult):
         column, table = f"{check_choice('by', by, _ORDERINGS)}_rank", stability.ranking
-        if stability.resample_ranks is None:
-            raise ValueError(
-                "This ranking has no intervals. Run it with n_resamples of 20 or more."
-            )
+        stability._resamples()  # Refuses a ranking without intervals.
         names = {column: "median_rank", f"{column}_low": "low", f"{column}_high": "high"}
         best = table.nsmallest(n_best, column).rename(columns=names)
         groups = table["group"] if groups is None else groups

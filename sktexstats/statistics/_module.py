@@ -189,8 +189,10 @@ class TextureStatistics(torch.nn.Module):
     def _geometry(
         self, table: Table, shape: Sequence[int], dtype: torch.dtype, device: torch.device
     ) -> Geometry:
-        boundary: Any = table.boundary if self.boundary == "auto" else self.boundary
-        return find_geometry(table, boundary, (shape[-2], shape[-1]), dtype, device)
+        return find_geometry(table, self._boundary(table), (shape[-2], shape[-1]), dtype, device)
+
+    def _boundary(self, table: Table) -> Any:
+        return table.boundary if self.boundary == "auto" else self.boundary
 
     def _layout(self, geometry: Geometry, regions: list[Region] | None = None) -> Layout:
         if regions is not None:

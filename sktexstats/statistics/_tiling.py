@@ -22,7 +22,7 @@ from sktexstats._core import (
     find_geometry,
     map_load,
 )
-from sktexstats._utils import as_tensor
+from sktexstats._utils import as_tensor, even_runs
 from sktexstats.images import Blocks, has_gaps
 from sktexstats.pyramid import Boundary, pad_lines
 
@@ -74,13 +74,12 @@ def _cut(
     """
     margin = _MARGIN * cell
     most = max(max(side - 2 * margin - window, margin, window) // starts.step, 1)
-    count = math.ceil(len(starts) / math.ceil(len(starts) / most))
-    for index in range(0, len(starts), count):
-        own = starts[index : index + count]
+    for run in even_runs(len(starts), most):
+        own = starts[run]
         first = (own[0] - margin) // cell * cell
         stop = math.ceil((own[-1] + window + margin) / cell) * cell + remainder
         within = range(own.start - first, own.stop - first, own.step)
-        yield slice(index, index + count), range(first, stop), within
+        yield run, range(first, stop), within
 
 
 def _filled(block: np.ndarray, device: torch.device) -> tuple[Tensor, np.ndarray | None]:

@@ -13,7 +13,6 @@ from sklearn.exceptions import ConvergenceWarning
 
 from sktexstats._utils import Device, Memory, Seed, as_names, check_int, draw_seeds, run_tasks
 from sktexstats.images import Color, Images, as_source, list_sources
-from sktexstats.statistics import SteerableStatsTransformer
 from sktexstats.synthesis import StatisticsSynthesizer, SynthesisResult
 
 
@@ -100,17 +99,7 @@ def ablation_study(
     elif not (isinstance(start, str) and start == "white"):
         # Read now, so that stored work depends on its pixels.
         template.set_params(initial_image=as_source(start, "initial_image").read(template.color))
-    shared = (
-        "statistics",
-        "n_scales",
-        "n_orientations",
-        "neighborhood_width",
-        "color",
-        "boundary",
-        "pooling",
-        "device",
-    )
-    meter = SteerableStatsTransformer(**{name: getattr(template, name) for name in shared})
+    meter = template._make_transformer()
 
     sources = list_sources(list(images.values()) if isinstance(images, Mapping) else images)
     names = list(images) if isinstance(images, Mapping) else [source.name for source in sources]

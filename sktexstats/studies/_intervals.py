@@ -16,8 +16,8 @@ from sktexstats._utils import draw_seeds, run_tasks
 from sktexstats.selection import ContrastiveStatSelector, ShapRanker
 
 ORDERINGS = ("weight", "shapley")
-MIN_IMAGES = 4
-_TAILS = {"low": 0.05, "high": 0.95}
+_MIN_IMAGES = 4
+_TAILS = 0.05, 0.95
 # Few steps on small batches, at a higher rate, take a seventh of a default fit's time.
 _QUICK_STEPS, _QUICK_BATCH_SIZE, _QUICK_RATE = 200, 32, 0.03
 
@@ -26,13 +26,13 @@ def rank_halves(
     net: ContrastiveStatSelector, X: pd.DataFrame, y: np.ndarray, n_resamples: int
 ) -> pd.DataFrame:
     """Return a row for each ordering and half; none if there are too few images to halve."""
-    images, tasks = np.unique(y), []
-    seeds = draw_seeds(net.random_state, n_resamples if len(images) >= MIN_IMAGES else 0)
+    images, rows, tasks = np.unique(y), X.to_numpy(), []
+    seeds = draw_seeds(net.random_state, n_resamples if len(images) >= _MIN_IMAGES else 0)
     for index, seed in enumerate(seeds):
         # Each half is followed by its complement, which steadies the intervals.
         order = np.random.default_rng(seeds[index - index % 2]).permutation(images)
         half = np.isin(y, np.array_split(order, 2)[index % 2])
-        tasks.append(partial(_rank_half, _quick(net, len(images) / 2, seed), X.to_numpy(), y, half))
+        tasks.append(partial(_rank_half, _quick(net, len(images) / 2, seed), rows, y, half))
     shared: dict[str, Any] = {"n_jobs": net.n_jobs, "verbose": net.verbose, "memory": net.memory}
     ranks = np.reshape(run_tasks(tasks, description="Resampling", **shared), (-1, 2, X.shape[1]))
     index = pd.MultiIndex.from_product(
@@ -68,9 +68,7 @@ def find_intervals(ranks: pd.DataFrame, halves: pd.DataFrame, n_statistics: int)
         ends = np.array([[1.0], [n_statistics]])
         if len(halves):
             # Weibull's positions make the share right on average, however few the halves.
-            ends = np.quantile(
-                halves.loc[ordering, own.index], [*_TAILS.values()], 0, method="weibull"
-            )
+            ends = np.quantile(halves.loc[ordering, own.index], _TAILS, 0, method="weibull")
         bounds[f"{ordering}_rank_low"] = np.minimum(own, ends[0])
         bounds[f"{ordering}_rank_high"] = np.maximum(own, ends[1])
     return pd.DataFrame(bounds)

@@ -51,15 +51,15 @@ class RankingResult:
     @property
     def group_intervals(self) -> pd.DataFrame:
         """`group_ranks`, with the 90% intervals of those means."""
+        ranks, halves = self.group_ranks, self._resamples().T.groupby(self.ranking["group"]).mean()
+        return ranks.join(find_mean_intervals(ranks, halves.T, len(self.ranking)))
+
+    def _resamples(self) -> pd.DataFrame:
         if self.resample_ranks is None:
             raise ValueError(
                 "This ranking has no intervals. Run it with n_resamples of 20 or more."
             )
-        ranks, halves = (
-            self.group_ranks,
-            self.resample_ranks.T.groupby(self.ranking["group"]).mean().T,
-        )
-        return ranks.join(find_mean_intervals(ranks, halves, len(self.ranking)))
+        return self.resample_ranks
 
     def crops(
         self, images: Images, preprocess: Callable[[np.ndarray], np.ndarray] | None = None

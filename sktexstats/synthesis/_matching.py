@@ -81,7 +81,7 @@ class Problem:
     ) -> None:
         self._meter, self._target, image = meter, target, target.image
         self._weights = _OF_WINDOWS if target.regions else _OF_ROW if image is None else _OF_IMAGE
-        tiles = (target.table.boundary if meter.boundary == "auto" else meter.boundary) == "wrap"
+        tiles = meter._boundary(target.table) == "wrap"
         self.noise = Noise(target, shape, start, tiles)
         self._center = Centering(target)
         self._matched = find_matched(target)

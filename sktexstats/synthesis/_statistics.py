@@ -19,7 +19,7 @@ from sktexstats._utils import (
 )
 from sktexstats.images import Color, Source
 from sktexstats.pyramid import check_image_size
-from sktexstats.statistics import Pooling, TextureStatistics
+from sktexstats.statistics import Pooling, SteerableStatsTransformer, TextureStatistics
 
 from ._base import BaseSynthesizer, content_key, gather_images, number_repeats
 from ._matching import Stops
@@ -27,6 +27,15 @@ from ._requests import Request, as_target, list_targets, read_request
 from ._result import SynthesisResult, make_recipe
 from ._sampling import draw_samples
 
+_MEASURING = (
+    "statistics",
+    "n_scales",
+    "n_orientations",
+    "neighborhood_width",
+    "color",
+    "boundary",
+    "pooling",
+)
 # Small windows hold few samples for so many statistics, and cannot be matched as closely.
 _AUTO_STOPS = {"whole": Stops(1000, 0.03), "pooled": Stops(100, 0.4, min_iter=40)}
 
@@ -188,16 +197,15 @@ class StatisticsSynthesizer(BaseSynthesizer):
             check_image_size(shape, self.n_scales, "output_shape")
 
     def _make_meter(self, **selection: Any) -> TextureStatistics:
-        return TextureStatistics(
-            self.statistics,
-            n_scales=self.n_scales,
-            n_orientations=self.n_orientations,
-            neighborhood_width=self.neighborhood_width,
-            color=self.color,
-            boundary=self.boundary,
-            pooling=self.pooling,
-            **(selection or {"include": self.include, "exclude": self.exclude}),
-        )
+        selection = selection or {"include": self.include, "exclude": self.exclude}
+        return TextureStatistics(**self._measuring(), **selection)
+
+    def _make_transformer(self) -> SteerableStatsTransformer:
+        """Return what measures the whole set as this synthesizer does."""
+        return SteerableStatsTransformer(**self._measuring(), device=self.device)
+
+    def _measuring(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _MEASURING}
 
     def _check_stops(self) -> Stops:
         max_iter, tol, min_iter = _AUTO_STOPS["whole" if self.pooling is None else "pooled"]

@@ -12,13 +12,14 @@ from sktexstats._utils import Shape, batch_pixels, shape_cache
 from sktexstats.pyramid import Boundary, Spectrum, find_canvas, level_shape
 
 from ._columns import Table
+from ._joint import reduce_jointly
 from ._layout import Geometry, Layout
 from ._levels import Pyramid
 from ._pixels import Pixels, prepare_pixels
 from ._plan import Call, make_plan
 from ._planes import Planes
 from ._reducer import Totals, reduce_level
-from ._samples import Plane, Sum
+from ._samples import Sum, mean_square
 from ._tiles import Strip
 
 # These planes of a whole, wrapping image have no mean; the second kind, if the image has none.
@@ -77,14 +78,18 @@ def evaluate_pixels(table: Table, pixels: Pixels, layout: Layout) -> Tensor:
     is_periodic = wraps and not layout.in_regions
     mean_free = _BAND_PLANES + _LOWPASS_PLANES * table.mean_free if is_periodic else ()
     n_planes = min(images.shape[0] * images.shape[1], _MOST_SHARES)
-    strip_samples = 0 if images.requires_grad else int(_budget(table, geometry)) // n_planes
+    strip_samples = int(_budget(table, geometry)) // n_planes
 
     totals: dict[int, Totals] = {step.level: {} for step in plan.steps}
     for step in plan.steps:
         if images.requires_grad:  # The graph holds every plane, so strips would save nothing.
             strips = [Strip(0, level_shape(geometry.shape, step.level)[0])]
-        else:
-            strips = layout.strips(step.level, strip_samples)
+            (planes,) = pyramid.stacks(step.level, step.sources, step.raw_planes, strips)
+            (tiles,) = layout.tiles(step.level, strips)
+            totals[step.level] = reduce_jointly(step, planes, list(tiles), mean_free)
+            planes.clear()  # Before the next level is drawn.
+            continue
+        strips = layout.strips(step.level, strip_samples)
         for part in step.split() if len(strips) > 1 else [step]:
             totals[step.level] |= reduce_level(part, pyramid, layout, strips, mean_free)
     return derive_columns(table, totals, pixels, wraps, layout.in_regions)
@@ -98,7 +103,7 @@ def derive_columns(
     make_planes = partial(
         Planes, floor=pixels.floor, faint=pixels.faint, wraps=wraps, in_regions=in_regions
     )
-    results = list(_call_families(plan.calls, totals, make_planes))
+    results = list(_call_families(plan.calls, totals, make_planes, images.requires_grad))
     indices = _indices(table, wraps, images.device)
     values = torch.cat(results, dim=-1).index_select(-1, indices.positions)
     values = values * torch.exp2(pixels.exponents @ indices.degrees)
@@ -110,15 +115,22 @@ def derive_columns(
 
 
 def _call_families(
-    calls: Sequence[Call], totals: dict[int, Totals], make_planes: Callable[..., Planes]
+    calls: Sequence[Call],
+    totals: dict[int, Totals],
+    make_planes: Callable[..., Planes],
+    has_gradient: bool,
 ) -> Iterator[Tensor]:
     """Yield each call's values, level by level, as ``(regions, images, n_values)``."""
     stacked = {call.levels: _Stacked([totals[level] for level in call.levels]) for call in calls}
-    planes: dict[tuple[Plane, tuple[int, ...]], Planes] = {}
+    keys = dict.fromkeys((name, call.levels) for call in calls for name in call.planes)
+    planes = {(name, levels): make_planes(name, stacked[levels]) for name, levels in keys}
+    if has_gradient:
+        Planes.share_scales(
+            one
+            for (name, levels), one in planes.items()
+            if all(Sum(mean_square, (name,)) in totals[level] for level in levels)
+        )
     for family, names, options, levels in calls:
-        for name in names:
-            if (name, levels) not in planes:
-                planes[name, levels] = make_planes(name, stacked[levels])
         values = family(*[planes[name, levels] for name in names], *options)
         yield (values.movedim(0, 2) if len(levels) > 1 else values).flatten(2)
 

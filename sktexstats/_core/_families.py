@@ -30,6 +30,10 @@ def mean_square(planes: Planes) -> Tensor:
     return planes.mean_square
 
 
+def root_mean_square(planes: Planes) -> Tensor:
+    return planes.mean_square * planes.inverse_rms
+
+
 def raw_moments(planes: Planes) -> Tensor:
     """Return the third and fourth moments."""
     return planes.higher_moments
@@ -80,9 +84,3 @@ def normalized_end_stop(planes: Planes, distance: int, n_orientations: int) -> T
 def autocorrelation(planes: Planes, reach: int) -> Tensor:
     """Return autocorrelations, for ``dy`` in 0…reach and, within that, ``dx`` in ±reach."""
     return planes.lagged_products(reach) * planes.inverse_lagged_square(reach)
-
-
-def root(variances: Tensor) -> Tensor:
-    """Derive a standard deviation, with a finite gradient at 0."""
-    is_zero = variances[..., 0] == 0
-    return variances[..., 0].masked_fill(is_zero, 1).sqrt().masked_fill(is_zero, 0)

@@ -4,8 +4,8 @@ Autograd's own rules for these make three times as many passes over the planes.
 """
 
 import math
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -16,20 +16,6 @@ from sktexstats.pyramid import mirror_counts
 
 # Norms and matrix products add in one running float32 sum, which drifts on longer runs.
 _MAX_RUN = 2**16
-
-Boxes = list[tuple[slice, slice]]
-
-
-def less_mean(planes: Tensor, means: Tensor, weights: Tensor | None) -> Tensor:
-    """Subtract each plane's own mean, which was taken under these weights or else uniform ones."""
-
-    def rule(gradient: Tensor) -> tuple[Tensor]:
-        totals = gradient.sum((-2, -1), keepdim=True)
-        if weights is None:
-            return (gradient.sub(totals, alpha=1 / math.prod(planes.shape[-2:])),)
-        return (torch.addcmul(gradient, totals, weights, value=-1),)
-
-    return with_rule(bare(planes) - means[..., None, None], (planes,), rule)
 
 
 def every_second(planes: Tensor) -> Tensor:
@@ -76,7 +62,7 @@ def sum_products(first: Tensor, second: Tensor, paired: bool = False, unit: floa
     a, b = (1, 1) if paired else (shapes[0][-3], shapes[1][-3])
     left = bare(first).reshape(-1, a, height * width)
     right = left if first is second else bare(second).reshape(-1, b, height * width)
-    if height * width <= (_MAX_RUN if len(left) > 1 else _MAX_RUN // 2):
+    if height * width <= (_MAX_RUN if len(left) > 3 else _MAX_RUN // 2):
         sums = torch.bmm(left, right.mT)
     else:
         # Row by row, which also gives every thread a share.
@@ -194,9 +180,10 @@ def _column_waves(width: int, reach: int, dtype: torch.dtype, device: torch.devi
     return torch.stack([counts * waves, 2 * waves]).to(device, dtype)
 
 
-def _smallest_energy(dtype: torch.dtype) -> float:
+@shape_cache
+def _smallest_energy(dtype: torch.dtype, device: torch.device) -> Tensor:
     """Return an offset too small to matter, and large enough to keep the phase of a zero finite."""
-    return torch.finfo(dtype).tiny ** 0.6
+    return torch.tensor(torch.finfo(dtype).tiny ** 0.6, dtype=dtype, device=device)
 
 
 def polar_planes(real: Tensor, imag: Tensor, wanted: Sequence[str]) -> Sequence[Tensor]:
@@ -204,14 +191,13 @@ def polar_planes(real: Tensor, imag: Tensor, wanted: Sequence[str]) -> Sequence[
 
     A *doubled* band has the same magnitude and twice the phase.
     """
-    x, y = bare(real), bare(imag)
-    tiny = x.new_full((), _smallest_energy(x.dtype))
+    x, y, tiny = bare(real), bare(imag), _smallest_energy(real.dtype, real.device)
     energy = torch.addcmul(tiny, x, x).addcmul_(y, y)
     inverse = energy.rsqrt()
     planes = {"magnitude": energy.mul_(inverse)}
     if is_doubled := any(name != "magnitude" for name in wanted):
         sine = y * inverse
-        if "doubled_real" in wanted or real.requires_grad or imag.requires_grad:
+        if "doubled_real" in wanted:
             planes["doubled_real"] = torch.addcmul(planes["magnitude"], sine, y, value=-2)
         planes["doubled_imag"] = torch.addcmul(tiny, sine, x, value=2)
 
@@ -219,47 +205,14 @@ def polar_planes(real: Tensor, imag: Tensor, wanted: Sequence[str]) -> Sequence[
         if not is_doubled:
             outward = gradients[0] * inverse
             return outward * x, outward.mul_(y)
-        # Each plane grows with the magnitude, and the doubled ones turn twice as fast as the phase.
-        outward, turning = torch.zeros_like(x), torch.zeros_like(x)
-        for name, gradient in zip(wanted, gradients, strict=True):
-            outward.addcmul_(gradient, planes[name])
-            if name == "doubled_real":
-                turning.addcmul_(gradient, planes["doubled_imag"], value=-2)
-            elif name == "doubled_imag":
-                turning.addcmul_(gradient, planes["doubled_real"], value=2)
-        by_real = (outward * x).addcmul_(turning, y, value=-1)
-        by_imag = outward.mul_(y).addcmul_(turning, x)
-        scale = torch.square(inverse, out=turning)
-        return by_real.mul_(scale), by_imag.mul_(scale)
+        given = dict(zip(wanted, gradients, strict=True))
+        by_size, by_real, by_imag = (
+            given.get(name, tiny) for name in ("magnitude", "doubled_real", "doubled_imag")
+        )
+        cosine, lean = x * inverse, sine * by_real
+        turn = torch.addcmul(lean, cosine, by_imag, value=-1)
+        outward = torch.addcmul(by_size, sine, turn, value=2).add_(by_real)
+        along_x = cosine.mul_(outward).addcmul_(sine, by_imag, value=2)
+        return along_x, outward.mul_(sine).sub_(lean.add_(turn), alpha=2)
 
     return all_with_rule([planes[name] for name in wanted], (real, imag), rule)
-
-
-def cut_patches(planes: Tensor, stacks: list[Boxes]) -> Iterable[Tensor]:
-    """Cut ``(..., h, w)`` planes into an ``(n_boxes, ..., h, w)`` tensor for each list of boxes."""
-    if planes.requires_grad:
-        return _CutPatches.apply(planes, stacks)
-    return (_cut(planes, boxes) for boxes in stacks)
-
-
-def _cut(planes: Tensor, boxes: Boxes) -> Tensor:
-    if len(boxes) == 1:
-        return planes[None, ..., *boxes[0]]
-    return torch.stack([planes[..., rows, columns] for rows, columns in boxes])
-
-
-class _CutPatches(torch.autograd.Function):
-    """Autograd's own slices would each allocate a gradient the size of the whole level."""
-
-    @staticmethod
-    def forward(ctx: Any, planes: Tensor, stacks: list[Boxes]) -> tuple[Tensor, ...]:
-        ctx.shape, ctx.stacks = planes.shape, stacks
-        return tuple(_cut(planes, boxes) for boxes in stacks)
-
-    @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
-        total = gradients[0].new_zeros(ctx.shape)
-        for boxes, patches in zip(ctx.stacks, gradients, strict=True):
-            for (rows, columns), patch in zip(boxes, patches, strict=True):
-                total[..., rows, columns].add_(patch)
-        return total, None

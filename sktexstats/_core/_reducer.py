@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 from . import _samples as sums
-from ._kernels import cut_patches
 from ._layout import Layout
 from ._levels import Pyramid
 from ._plan import Step, raw_planes_of
@@ -34,14 +33,16 @@ def reduce_level(
         raw_planes = step.raw_planes if wanted is step.sums else raw_planes_of(wanted)
         stacks = pyramid.stacks(step.level, step.sources, raw_planes, strips)
         for planes, tiles in zip(stacks, layout.tiles(step.level, strips), strict=True):
-            yield from _sum_tiles(wanted, planes, tiles, center)
+            for tile in tiles:
+                yield tile, _sum_tile(wanted, planes, tile, center)
             planes.clear()  # Before the next strip is drawn.
 
     centered = [plane for plane in step.centered if plane.name not in mean_free]
     if len(strips) == 1:
-        return _join(
-            step.sums, parts(step.sums, lambda p, raw: raw.centered() if p in centered else raw)
-        )
+        found = parts(step.sums, lambda p, raw: raw.less(raw.mean) if p in centered else raw)
+        # The tiles' weights are let go as they pass.
+        regions, by_tile = zip(*((tile.regions, results) for tile, results in found), strict=True)
+        return dict(zip(step.sums, join_tiles(regions, by_tile), strict=True))
 
     accumulate = partial(_accumulate, n_regions=layout.n_regions)
     if layout.is_uniform(step.level) and _can_recenter(step.sums, centered, layout):
@@ -55,8 +56,8 @@ def reduce_level(
 
         lower = [Sum(f, (plane,)) for plane in centered for f in (sums.mean, sums.mean_square)]
         wanted = list(dict.fromkeys([*step.sums, *lower]))
-        found = accumulate(wanted, parts(wanted, around_pivot))
-        totals = {one: _recenter(one, found) for one in step.sums}
+        around = accumulate(wanted, parts(wanted, around_pivot))
+        totals = {one: _recenter(one, around) for one in step.sums}
     else:
         means = [Sum.mean_of(plane) for plane in centered]
         totals = accumulate(means, parts(means, lambda _, raw: raw)) if means else {}
@@ -72,48 +73,28 @@ def reduce_level(
     return {one: total.to(layout.geometry.dtype) for one, total in totals.items()}
 
 
-def _sum_tiles(
-    wanted: Sequence[Sum], stacks: dict[Plane, Tensor], tiles: Iterable[Tile], center: Center
-) -> Iterator[tuple[Tile, list[Tensor]]]:
-    # A gradient is cheaper if all of a level's tiles are cut together.
-    needs_gradient = any(stack.requires_grad for stack in stacks.values())
-    for group in [list(tiles)] if needs_gradient else ([tile] for tile in tiles):
-        if group[0].regions is None:
-            yield group[0], _sum_tile(wanted, lambda plane: stacks[plane][None], group[0], center)
-            continue
-        boxes = [tile.boxes for tile in group]
-        patches = {plane: iter(cut_patches(stack, boxes)) for plane, stack in stacks.items()}
-        for tile in group:
-            yield tile, _sum_tile(wanted, partial(_next_patches, patches), tile, center)
-
-
-def _next_patches(patches: dict[Plane, Iterator[Tensor]], plane: Plane) -> Tensor:
-    return next(patches[plane])
-
-
 def _sum_tile(
-    wanted: Sequence[Sum], cut: Callable[[Plane], Tensor], tile: Tile, center: Center
+    wanted: Sequence[Sum], stacks: dict[Plane, Tensor], tile: Tile, center: Center
 ) -> list[Tensor]:
     samples: dict[Plane, Samples] = {}
     results = []
     for function, planes, options in wanted:
         for plane in planes:
             if plane not in samples:
-                name = plane.raw
-                raw = samples[name] = samples.get(name) or Samples(cut(name), tile)
+                if (name := plane.raw) not in samples:
+                    samples[name] = Samples(tile.cut(stacks[name]), tile)
+                raw = samples[name]
                 samples[plane] = center(plane, raw) if plane.centered else raw
         results.append(function(*[samples[plane] for plane in planes], *options))
     return results
 
 
-def _join(wanted: Sequence[Sum], parts: Iterable[tuple[Tile, list[Tensor]]]) -> Totals:
+def join_tiles(regions: Sequence[Tensor | None], by_tile: Sequence[list[Tensor]]) -> list[Tensor]:
     """Put in order the sums of tiles that each hold whole regions."""
-    indices, by_tile = zip(*((tile.regions, results) for tile, results in parts), strict=True)
     if len(by_tile) == 1 and len(by_tile[0][0]) == 1:
-        return dict(zip(wanted, by_tile[0], strict=True))
-    order = torch.cat(indices).argsort()
-    joined = (torch.cat(results).index_select(0, order) for results in zip(*by_tile, strict=True))
-    return dict(zip(wanted, joined, strict=True))
+        return by_tile[0]
+    order = torch.cat([one for one in regions if one is not None]).argsort()
+    return [torch.cat(results).index_select(0, order) for results in zip(*by_tile, strict=True)]
 
 
 def _accumulate(

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from sktexstats._utils import Shape, bare, lazy, shape_cache
+from sktexstats._utils import Shape, lazy, shape_cache
 
 from ._columns import Axis
-from ._kernels import less_mean, sum_lagged_products, sum_lagged_squares, sum_products, sum_squares
+from ._kernels import sum_lagged_products, sum_lagged_squares, sum_products, sum_squares
 from ._pooled_planes import POOLED_PLANES
 from ._tiles import Tile, fast_period
 
@@ -85,11 +85,6 @@ class Samples:
     def less(self, means: Tensor) -> "Samples":
         return Samples(self.values - means[..., None, None], self.tile)
 
-    def centered(self) -> "Samples":
-        """Subtract each box's own mean, on a tile that holds its regions whole."""
-        means = self.average(bare(self.own)) if self.values.requires_grad else self.mean
-        return Samples(less_mean(self.values, means, self.tile.weights), self.tile)
-
     @lazy
     def mean(self) -> Tensor:
         return self.average(self.own)
@@ -132,11 +127,15 @@ def squared_weights(samples: Samples) -> Tensor:
 
 def extremes(samples: Samples) -> Tensor:
     """Return the negated least value and the greatest, so that tiles combine by their maximum."""
-    low = high = samples.own
+    signed = samples.own.unsqueeze(-3) * _signs(samples.own.dtype, samples.own.device)
     if samples.tile.weights is not None:
-        outside = samples.tile.own(samples.tile.weights) == 0
-        low, high = low.masked_fill(outside, torch.inf), high.masked_fill(outside, -torch.inf)
-    return torch.stack([-low.amin((-2, -1)), high.amax((-2, -1))], dim=-1)
+        signed.masked_fill_(samples.tile.own(samples.tile.weights).unsqueeze(-3) == 0, -torch.inf)
+    return signed.amax((-2, -1))
+
+
+@shape_cache
+def _signs(dtype: torch.dtype, device: torch.device) -> Tensor:
+    return torch.tensor([-1, 1], dtype=dtype, device=device)[:, None, None]
 
 
 def products(first: Samples, second: Samples, across: Axis) -> Tensor:
@@ -145,6 +144,10 @@ def products(first: Samples, second: Samples, across: Axis) -> Tensor:
     right = left if second is first else tile.own(second.rooted)
     if across != "channel":
         return sum_products(left, right, across is None, tile.unit)
+    if left.requires_grad:
+        by_band = left.transpose(2, 3)
+        others = by_band if right is left else right.transpose(2, 3)
+        return sum_products(by_band, others, unit=tile.unit).transpose(2, 3)
     # Band by band, since putting the channels side by side would copy every plane.
     lefts = left.unbind(-3)
     pairs = zip(lefts, lefts if right is left else right.unbind(-3), strict=True)
@@ -242,3 +245,7 @@ def _shifted_pair(plane: Tensor, shift: Shape, tile: Tile) -> tuple[Tensor, Tens
         n_rows = max(plane.shape[-2] - n_lost, 0)
         here, there = here[..., :n_rows, :], there[..., down : down + n_rows, :]
     return here, there
+
+
+OF_WEIGHTS = (squared_weights, overlap)
+"""The sums that depend on the tile alone."""

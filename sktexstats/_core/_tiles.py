@@ -13,7 +13,6 @@ from torch import Tensor
 
 from sktexstats._utils import Shape, batch_pixels
 
-from ._kernels import Boxes
 from ._regions import Region
 
 # Padding a tile by this many samples costs about as much as the calls for a further tile.
@@ -43,7 +42,7 @@ class Strip(NamedTuple):
 class Tile(NamedTuple):
     regions: Tensor | None
     """The region of each box; None for the whole image, unweighted."""
-    boxes: Boxes
+    boxes: list[tuple[slice, slice]]
     wraps: tuple[bool, bool]
     """Whether a lag wraps around a box, down its rows and along them."""
     n_borrowed: int = 0
@@ -52,6 +51,14 @@ class Tile(NamedTuple):
     roots: Tensor | None = None
     unit: float = 1
     """Every sample's weight, where there are no others."""
+
+    def cut(self, planes: Tensor, copy: bool = False) -> Tensor:
+        """Cut ``(..., h, w)`` planes into ``(boxes, ..., h, w)``. A lone box can be a view."""
+        if self.regions is None:
+            return planes[None]
+        if len(self.boxes) == 1 and not copy:
+            return planes[None, ..., *self.boxes[0]]
+        return torch.stack([planes[..., rows, columns] for rows, columns in self.boxes])
 
     def own(self, values: Tensor) -> Tensor:
         return values[..., : -self.n_borrowed, :] if self.n_borrowed else values

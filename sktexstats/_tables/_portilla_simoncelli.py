@@ -18,16 +18,16 @@ def portilla_simoncelli_columns(n_scales: int, words: Words, width: int) -> Iter
     yield from _lowpass_moments(n_scales)
     yield from _lowpass_autocorrelations(n_scales, width)
     for level in range(1, n_scales + 2):
-        variance = Measure(families.mean_square, level, ("reconstructed",), True)
-        column = _energy("lowpass_std", variance, f"Variance of {blurred(level)}.", 2)
-        yield _with_gain(rows.deviation(column))
+        deviation = Measure(families.root_mean_square, level, ("reconstructed",), True)
+        description = f"Standard deviation of {blurred(level)}."
+        yield _with_gain(_energy("lowpass_std", deviation, description, 1))
     yield from _orientation_correlations(n_scales, words)
     for k, level in product(range(words.n_orientations), range(1, n_scales + 1)):
-        variance = Measure(families.mean_square, level, ("magnitude",), True)
-        description = f"Variance of the strength of {words.stripes(level, k)}."
-        column = _energy("magnitude_std", variance, description, 2, k)
+        deviation = Measure(families.root_mean_square, level, ("magnitude",), True)
+        description = f"Standard deviation of the strength of {words.stripes(level, k)}."
+        column = _energy("magnitude_std", deviation, description, 1, k)
         # Unlike a band's energy, the spread of its magnitude depends on the phases.
-        yield _with_gain(rows.deviation(column))._replace(order="higher")
+        yield _with_gain(column)._replace(order="higher")
     yield from _scale_correlations(n_scales, words)
     yield from _phase_correlations(n_scales, words)
     highpass = Measure(families.mean_square, 1, ("highpass",))

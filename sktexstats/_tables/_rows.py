@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sktexstats._core import Axis, Column, Derived, Measure, families
+from sktexstats._core import Axis, Column, Measure, families
 
 
 def pixel_mean(order: str) -> Column:
@@ -28,8 +28,3 @@ def pair(
     measure = Measure(family, level, planes, centered, across=across)
     degree = 0 if normalized else 2
     return Column("", "", "higher", "correlation", description, measure, 0, degree, level)
-
-
-def deviation(variance: Column) -> Column:
-    description = variance.description.replace("Variance", "Standard deviation", 1)
-    return variance._replace(source=Derived(families.root, (variance,)), description=description)

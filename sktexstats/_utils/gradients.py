@@ -14,9 +14,11 @@ Rule = Callable[..., Sequence[Tensor]]
 
 class _WithRule(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, rule: Rule, values: Sequence[Tensor], *inputs: Tensor) -> Any:
+    def forward(
+        ctx: Any, rule: Rule, values: Sequence[Tensor], kept: Sequence[Tensor], *inputs: Tensor
+    ) -> Any:
         ctx.rule = rule
-        ctx.save_for_backward(*inputs)
+        ctx.save_for_backward(*kept)
         return tuple([value.detach() for value in values])
 
     @staticmethod
@@ -29,20 +31,20 @@ class _WithRule(torch.autograd.Function):
 
 def _follow_rule(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
     if not torch.is_autocast_enabled("cuda" if gradients[0].is_cuda else "cpu"):
-        return None, None, *ctx.rule(*gradients)
+        return None, None, None, *ctx.rule(*gradients)
     with plain_torch():
-        return None, None, *ctx.rule(*gradients)
+        return None, None, None, *ctx.rule(*gradients)
 
 
 _follow_rule_once = torch.autograd.function.once_differentiable(_follow_rule)
 
 
 def all_with_rule(
-    values: Sequence[Tensor], inputs: tuple[Tensor, ...], rule: Rule
+    values: Sequence[Tensor], inputs: tuple[Tensor, ...], rule: Rule, *, reads_inputs: bool = True
 ) -> Sequence[Tensor]:
-    """Join values, computed from one or two `bare` inputs, to the graph of those inputs."""
-    if inputs[0].requires_grad or inputs[-1].requires_grad:
-        return _WithRule.apply(rule, values, *inputs)
+    """Join values, computed from `bare` inputs, to the graph of those inputs."""
+    if any(tensor.requires_grad for tensor in inputs):
+        return _WithRule.apply(rule, values, inputs if reads_inputs else (), *inputs)
     return values
 
 

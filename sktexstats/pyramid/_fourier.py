@@ -102,11 +102,12 @@ def transpose_inversion(parts: Sequence[Tensor], canvas: Shape, n_columns: int) 
     They come back joined on their third last axis.
     """
     *batch, n_planes, height, width = parts[0].shape
-    padded = parts[0].new_empty(*batch, len(parts) * n_planes, height, canvas[1])
-    for part, place in zip(parts, padded[..., :width].split(n_planes, -3), strict=True):
-        place.copy_(part)
-    if width < canvas[1]:
-        padded[..., width:] = 0
+    if width == canvas[1]:
+        padded = torch.cat(list(parts), dim=-3) if parts[1:] else parts[0]
+    else:
+        padded = parts[0].new_zeros(*batch, len(parts) * n_planes, height, canvas[1])
+        for part, place in zip(parts, padded[..., :width].split(n_planes, -3), strict=True):
+            place.copy_(part)
     return torch.fft.fft(torch.fft.rfft(padded)[..., :n_columns].mT, n=canvas[0])
 
 
@@ -171,5 +172,5 @@ def resize_rows(spectrum: Tensor, n_rows: int) -> Tensor:
         return spectrum
     kept = min(current, n_rows)
     zeros = [spectrum.new_zeros((*spectrum.shape[:-1], n_rows - kept))] if n_rows > kept else []
-    positive, negative = spectrum[..., : (kept + 1) // 2], spectrum[..., current - kept // 2 :]
+    positive, _, negative = spectrum.split([(kept + 1) // 2, current - kept, kept // 2], -1)
     return torch.cat([positive, *zeros, negative], dim=-1)

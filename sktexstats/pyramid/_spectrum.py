@@ -139,6 +139,8 @@ class Spectrum:
 
         def rule(*gradients: Tensor) -> tuple[Tensor]:
             spectra = transpose_inversion(gradients, canvas, values.shape[-2]).mul_(adjoint)
+            if len(adjoint) == 1:
+                return (spectra,)
             return (torch.view_as_complex(torch.view_as_real(spectra).sum(2, keepdim=True)),)
 
         return all_with_rule(self._filter(values.detach(), stack, channels), (values,), rule)

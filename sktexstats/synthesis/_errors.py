@@ -1,5 +1,7 @@
 """Which statistics count, and how far an image is from them."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 import torch
@@ -77,10 +79,25 @@ class Errors:
             tensor(1 / window_lengths),
         )
 
-    def squares(self, values: Tensor) -> tuple[Tensor, Tensor]:
-        """From ``(n, regions, columns)`` to the squared errors of groups, and of regions."""
-        cells = ((values - self._target) * self._scales).square() @ self._membership
-        return cells.sum(1) * self._group_weights, (cells * self._window_weights).sum(2)
+    def squares(self, values: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+        """From ``(n, regions, columns)`` to the squared errors of groups, and then of regions.
+
+        With them comes the function that takes a gradient by those to one by the values.
+        """
+        gaps = (values - self._target) * self._scales
+        cells = gaps.square() @ self._membership
+
+        def slopes(gradient: Tensor) -> Tensor:
+            by_group, by_window = gradient.tensor_split([len(self.groups)], 1)
+            by_cell = torch.addcmul(
+                (by_group * self._group_weights)[:, None],
+                by_window[..., None],
+                self._window_weights,
+            )
+            return (by_cell @ self._membership.T).mul_(gaps).mul_(self._scales).mul_(2)
+
+        errors = cells.sum(1) * self._group_weights, (cells * self._window_weights).sum(2)
+        return torch.cat(errors, dim=1), slopes
 
 
 def _contrast_units(target: Target) -> np.ndarray:

@@ -2,109 +2,116 @@
 
 torch's has no preconditioner, scipy's runs on the CPU alone, and neither lets several problems
 share one call of the objective.
+
+A direction is a sum of known vectors, whose factors follow from their inner products. So the device
+takes two matrix products a step, and the host, which waits for it once, does all the rest.
 """
 
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor
-from torch.linalg import solve_triangular
 
 # More pairs than this save few steps, and each costs a pass through memory.
 _HISTORY = 12
+# The pair on trial needs a place too.
+_SLOTS = _HISTORY + 1
 _MAX_BACKTRACKS = 12
 _SUFFICIENT_DECREASE = 1e-4
 _MOST_ROUND_OFF = 0.2
 
-Preconditioner = Callable[[Tensor], Tensor]
-
-
-class _InverseHessian:
-    """The two-loop recursion in matrix form, which takes a few large products."""
-
-    def __init__(self, like: Tensor, precondition: Preconditioner) -> None:
-        self.steps = like.new_empty(_HISTORY, like.numel())
-        self.changes = torch.empty_like(self.steps)
-        self.products = like.new_zeros(_HISTORY, _HISTORY)
-        self.precondition = precondition
-        self.scale = like.new_ones(())
-        self.count = 0
-
-    def update(self, step: Tensor, change: Tensor) -> None:
-        slot = self.count % _HISTORY
-        self.steps[slot], self.changes[slot] = step.flatten(), change.flatten()
-        self.count += 1
-        self.products[: self.count, slot] = self.steps[: self.count] @ self.changes[slot]
-        self.scale = self.products[slot, slot] / _dot(change, self.precondition(change))
-
-    def apply(self, gradient: Tensor) -> Tensor:
-        steps, changes = self.steps[: self.count], self.changes[: self.count]
-        size, flat = len(steps), gradient.flatten()
-        # The buffers are rings; the triangular solves need the oldest pair first.
-        oldest = self.count % size
-        upper = self.products[:size, :size].roll((-oldest, -oldest), (0, 1)).triu()
-        first = solve_triangular(upper, (steps @ flat).roll(-oldest)[:, None], upper=True)[:, 0]
-        rest = (flat - first.roll(oldest) @ changes).view_as(gradient)
-        result = self.precondition(rest).flatten() * self.scale
-        residual = upper.diagonal() * first - (changes @ result).roll(-oldest)
-        second = solve_triangular(upper.T, residual[:, None], upper=False)[:, 0]
-        return result.add_(second.roll(oldest) @ steps).view_as(gradient)
-
 
 class Descent:
-    """Minimises an objective that is never negative. Evaluate it at `trial`, and call `tell`."""
+    """Minimises an objective that is never negative.
 
-    def __init__(self, start: Tensor, precondition: Preconditioner) -> None:
-        self.trial = self.point = self._gradient = self._direction = start
+    Evaluate it at `trial`, hand its gradient to `probe`, and its value and the products to `tell`.
+    """
+
+    def __init__(self, start: Tensor, precondition: Callable[[Tensor], Tensor]) -> None:
+        self.trial = self.point = self._direction = start
         self.is_stuck = False
         """Whether no step lowers the objective."""
-        self._hessian = _InverseHessian(start, precondition)
+        self._precondition = precondition
+        # The steps, the preconditioned changes of the gradient, and the preconditioned gradient.
+        self._basis = start.new_zeros(2 * _SLOTS + 1, *start.shape)
+        self._gradient = self._uphill = torch.zeros_like(start)
+        self._probed = self._gradient, self._uphill
+        self._slots: list[int] = []
+        """Those of the kept pairs, oldest first."""
+        self._by_change = np.zeros((2 * _SLOTS + 1, _SLOTS))
+        self._by_gradient = np.zeros(2 * _SLOTS + 1)
         self._value: float | None = None
         self._slope, self._length, self._n_backtracks = 0.0, 1.0, 0
 
-    def tell(self, value: float, gradient: Tensor) -> bool:
+    @property
+    def _free_slot(self) -> int:
+        return min(set(range(_SLOTS)).difference(self._slots))
+
+    def probe(self, gradient: Tensor) -> Tensor:
+        """Return the basis's products with the trial's gradient, and then with its change."""
+        slot, basis, uphill = self._free_slot, self._basis, self._precondition(gradient)
+        torch.sub(self.trial, self.point, out=basis[slot])
+        torch.sub(uphill, self._uphill, out=basis[_SLOTS + slot])
+        basis[-1], self._probed = uphill, (gradient, uphill)
+        vectors = torch.stack([gradient, gradient - self._gradient])
+        return (vectors.flatten(1) @ basis.flatten(1).T).flatten()
+
+    def tell(self, value: float, products: np.ndarray) -> bool:
         """Return whether the trial has become the `point`, and choose the next one."""
+        slot, (by_gradient, by_change) = self._free_slot, products.reshape(2, -1)
         if self._value is not None:
             rise, expected = value - self._value, self._length * self._slope
-            if not (rise < _SUFFICIENT_DECREASE * expected or self._is_round_off(rise, gradient)):
+            # The slopes at both ends of a step can show a fall that round-off hides.
+            is_flat = abs(by_gradient[slot]) < -0.9 * expected
+            is_round_off = is_flat and rise < _MOST_ROUND_OFF * self._value
+            if not (rise < _SUFFICIENT_DECREASE * expected or is_round_off):
                 # Go to the minimum of the parabola through what is known; NaN takes the short end.
                 self._backtrack(min(0.5, max(0.1, -expected / (2 * (rise - expected)))))
                 return False
-            step, change = self.trial - self.point, gradient - self._gradient
-            if _dot(step, change) > 0:
-                self._hessian.update(step, change)
-        self.point, self._value, self._gradient = self.trial, value, gradient
+            if by_change[slot] > 0 and by_change[_SLOTS + slot] > 0:
+                self._slots = [*self._slots, slot][-_HISTORY:]
+                self._by_change[:, slot] = by_change
+        self.point, self._value, self._by_gradient = self.trial, value, by_gradient
+        self._gradient, self._uphill = self._probed
         self._aim()
         return True
 
-    def _is_round_off(self, rise: float, gradient: Tensor) -> bool:
-        """Whether the slopes at both ends of a step show a fall, which a small rise hides."""
-        is_small = rise < _MOST_ROUND_OFF * (self._value or 0)
-        return is_small and abs(_dot(gradient, self._direction).item()) < -0.9 * self._slope
-
     def _aim(self) -> None:
-        gradient, hessian = self._gradient, self._hessian
-        if hessian.count:
-            self._direction = hessian.apply(gradient)
+        if self._slots:
+            factors = self._find_factors()
+            self._slope = -float(factors @ self._by_gradient)
+            on_device = torch.from_numpy(factors).to(self.point, non_blocking=True)
+            self._direction = (on_device @ self._basis.flatten(1)).view_as(self.point)
         else:
             # The step that would halve a linear objective.
-            uphill = hessian.precondition(gradient)
-            self._direction = uphill / _dot(uphill, gradient) * (0.5 * (self._value or 0))
-        self._slope = -_dot(gradient, self._direction).item()
+            steepness = float(self._by_gradient[-1])
+            self._slope = -0.5 * (self._value or 0) * (steepness > 0)
+            self._direction = self._uphill / (steepness or 1) * -self._slope
         self._length, self._n_backtracks = 1.0, 0
         self._backtrack(1.0)
+
+    def _find_factors(self) -> np.ndarray:
+        """Run the two-loop recursion, in matrix form."""
+        steps = np.array(self._slots)
+        changes = steps + _SLOTS
+        upper, shared = (np.triu(self._by_change[rows][:, steps]) for rows in (steps, changes))
+        shared += np.triu(shared, 1).T
+        scale = upper[-1, -1] / shared[-1, -1]
+        first = np.linalg.solve(upper, self._by_gradient[steps])
+        residual = upper.diagonal() * first - scale * (self._by_gradient[changes] - shared @ first)
+        factors = np.zeros_like(self._by_gradient)
+        factors[steps], factors[changes] = np.linalg.solve(upper.T, residual), -scale * first
+        factors[-1] = scale
+        return factors
 
     def _backtrack(self, factor: float) -> None:
         self._length *= factor
         self._n_backtracks += 1
         if self._slope < 0 and self._n_backtracks <= _MAX_BACKTRACKS:
             self.trial = self.point.sub(self._direction, alpha=self._length)
-        elif self._hessian.count:
-            self._hessian.count = 0
+        elif self._slots:
+            self._slots = []
             self._aim()
         else:
             self.is_stuck = True
-
-
-def _dot(first: Tensor, second: Tensor) -> Tensor:
-    return first.flatten().dot(second.flatten())

@@ -1,4 +1,4 @@
-"""The terms of the loss that a synthesis descends."""
+"""The terms of the loss that a synthesis descends, each with its gradient."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.fft import irfft2, rfft2
 
 from sktexstats._core import Column, Measure, Table
-from sktexstats._utils import Shape, with_rule
+from sktexstats._utils import Shape
 
 from ._spectra import radii, taper
 
@@ -71,11 +71,12 @@ class WhitenedLoss:
         self._scales, self._directions = (scales / _KNEE).to(target), deviations.to(target)
         self._membership = target.new_tensor(np.eye(blocks.max() + 1)[blocks])
 
-    def __call__(self, values: Tensor) -> Tensor:
-        """From ``(n, n_regions, n_columns)`` to each image's loss."""
+    def __call__(self, values: Tensor) -> tuple[Tensor, Tensor]:
+        """From ``(n, n_regions, n_columns)`` to each image's loss, and its gradient."""
         gaps = torch.asinh((values - self._target) * self._scales)
         shared = (self._directions * gaps[:, :, None]) @ self._membership
-        return gaps.square().sum((1, 2)) - shared.square().sum((1, 2, 3))
+        whitened = gaps - (shared @ self._membership.T).mul_(self._directions).sum(2)
+        return (gaps * whitened).sum((1, 2)), (2 * self._scales / gaps.cosh()).mul_(whitened)
 
 
 class CornerGuard:
@@ -89,7 +90,7 @@ class CornerGuard:
             1e-3 * image.abs().max() + 1e-30
         )
         self._aim_at((image.shape[1], image.shape[2]), image)
-        self._ceiling = self._power(image[None])
+        self._ceiling = self._power(image[None])[0]
         self._aim_at(shape, image)
 
     def _aim_at(self, shape: Shape, like: Tensor) -> None:
@@ -97,12 +98,17 @@ class CornerGuard:
         self._window = window / window.norm() / self._contrasts
         self._gains = corners * (corners.numel() * 2 / corners.sum())
 
-    def _power(self, images: Tensor) -> Tensor:
-        centered = images.detach() - images.detach().mean((-2, -1), keepdim=True)
+    def _power(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """Return each channel's power in the corners, and half of its gradient."""
+        centered = images - images.mean((-2, -1), keepdim=True)
         spectrum = rfft2(centered * self._window).mul_(self._gains)
         half_gradient = irfft2(spectrum, s=images.shape[-2:]).mul_(self._window)
-        power = centered.mul_(half_gradient).sum((-2, -1)).clamp_min(0) + _LEAST_CORNER_POWER
-        return with_rule(power, (images,), lambda g: (half_gradient * (2 * g)[..., None, None],))
+        power = (centered * half_gradient).sum((-2, -1)).clamp_min(0) + _LEAST_CORNER_POWER
+        return power, half_gradient
 
-    def __call__(self, images: Tensor) -> Tensor:
-        return (self._power(images) / self._ceiling).log().relu().square().mean(-1)
+    def __call__(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """Return each image's penalty, and its gradient."""
+        power, half_gradient = self._power(images)
+        excess = (power / self._ceiling).log().relu()
+        slopes = excess / power * (4 / images.shape[1])
+        return excess.square().mean(-1), half_gradient * slopes[..., None, None]

@@ -89,7 +89,16 @@ class Problem:
         levels = np.linalg.solve(channel_mix(target.table), target.moments.means.mean(1))
         blank = target.values.new_tensor(levels)[:, None, None].expand(-1, *own_shape)
         self.errors = Errors(target, self._measure(blank[None])[0], self._matched)
-        self._guard = None
+        weights, wanted = self._weights, target.values
+        self._error_weights = wanted.new_tensor(
+            [weights.groups * len(wanted)] * len(self.errors.groups)
+            + [weights.windows] * len(wanted)
+        )
+        self._guard = self._published = None
+        if weights.published and target.table.balanced:
+            self._published = (
+                self._matched * weights.published**0.5 / wanted.norm().clamp_min(1e-30)
+            )
         self._holds: list[Tensor] = []
         if image is None:  # A row has no image to probe, so a rough synthesis stands in.
             image = self.noise.start(rng).clamp(*target.bounds)
@@ -117,44 +126,47 @@ class Problem:
         moves, least = torch.cat(probed) - own, self._weights.least_spread
         self._distance = WhitenedLoss(target.values, moves, self._matched, target.table, least)
 
-    def _losses(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Return each image's loss, and the squared errors of its groups and of its regions."""
-        weights, wanted, values = self._weights, self._target.values, self._measure(images)
-        groups, windows = self.errors.squares(values)
-        losses = self._distance(values).add(
-            groups.log1p().sum(1), alpha=weights.groups * len(wanted)
-        )
-        if weights.windows:
-            losses = losses.add(windows.log1p().sum(1), alpha=weights.windows)
-        if weights.published and self._target.table.balanced:
-            gaps = (values - wanted) * self._matched / wanted.norm().clamp_min(1e-30)
-            losses = losses.add(gaps.square().sum((1, 2)), alpha=weights.published)
-        if self._guard is not None:
-            losses = losses.add(self._guard(images), alpha=_GUARD_WEIGHT * len(wanted))
-        return losses, groups, windows
+    def _judge(self, values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Return each image's loss, its squared errors, and the loss's gradient by its values.
+
+        The errors are those of the groups, and then of the regions.
+        """
+        losses, gradients = self._distance(values)
+        squares, slopes = self.errors.squares(values)
+        losses = losses.addmv(squares.log1p(), self._error_weights)
+        gradients.add_(slopes(self._error_weights / (1 + squares)))
+        if self._published is not None:
+            gaps = (values - self._target.values) * self._published
+            losses = losses + gaps.square().sum((1, 2))
+            gradients.addcmul_(gaps, self._published, value=2)
+        return losses, squares, gradients
 
     def _clipped(self, points: Tensor) -> Tensor:
         return points.clamp_min(self._target.bounds[0]).clamp_max_(self._target.bounds[1])
 
-    def _evaluate(self, points: Tensor) -> tuple[list[list[float]], Tensor]:
-        """Return each point's loss, error and groups' errors, and the losses' gradients."""
+    def _evaluate(self, points: Tensor) -> tuple[Tensor, Tensor]:
+        """Return each point's loss and squared errors as a row, and the losses' gradients."""
         # A point may overshoot the bounds, at a small price. Projecting it instead would bend the
         # steps out of the target's colours.
-        images = self._clipped(points).requires_grad_()
-        losses, groups, windows = self._losses(images)
+        images = self._clipped(points)
+        values = self._measure(variables := images.detach().requires_grad_())
         if len(self._holds) < _N_HOLDS:  # Or each step's planes would page-fault anew.
             self._holds.append(hold_heap())
-        (gradients,) = torch.autograd.grad(losses.sum(), images)
-        with torch.no_grad():
-            excess = (points - images).div_(self.noise.unit)
-            # Signs and products are several times faster than comparisons and masks.
-            gradients.addcmul_(gradients, excess.sign().abs_(), value=-1)
-            gradients.add_(
-                excess / self.noise.unit, alpha=2 * self._weights.overshoot / excess[0].numel()
+        losses, squares, by_value = self._judge(values.detach())
+        (gradients,) = torch.autograd.grad(values, variables, by_value)
+        if self._guard is not None:
+            penalties, slopes = self._guard(images)
+            weight = _GUARD_WEIGHT * len(self._target.values)
+            losses, gradients = (
+                losses.add(penalties, alpha=weight),
+                gradients.add(slopes, alpha=weight),
             )
-            losses = losses + self._weights.overshoot * excess.square_().mean((1, 2, 3))
-            worst = torch.maximum(groups.amax(1), windows.amax(1)).sqrt()
-            return torch.column_stack([losses, worst, groups.sqrt()]).tolist(), gradients
+        excess, overshoot = (points - images).div_(self.noise.unit), self._weights.overshoot
+        # Signs and products are several times faster than comparisons and masks.
+        gradients.addcmul_(gradients, excess.sign().abs_(), value=-1)
+        gradients.add_(excess / self.noise.unit, alpha=2 * overshoot / excess[0].numel())
+        losses = losses.add(excess.square_().mean((1, 2, 3)), alpha=overshoot)
+        return torch.column_stack([losses, squares]), gradients
 
     def solve(
         self,
@@ -167,13 +179,18 @@ class Problem:
         active = [(run, Descent(run.image, self.noise.precondition)) for run in runs]
         while active:
             figures, gradients = self._evaluate(torch.stack([one.trial for _, one in active]))
-            for (run, descent), (loss, error, *groups), gradient in zip(
-                active, figures, gradients, strict=True
-            ):
-                if descent.tell(loss, gradient):
-                    run.image, run.group_errors = descent.point, groups
+            products = torch.stack(
+                [one.probe(g) for (_, one), g in zip(active, gradients, strict=True)]
+            )
+            # The step's one wait for the device.
+            rows = torch.column_stack([figures, products]).cpu().numpy().astype(float)
+            for (run, descent), row in zip(active, rows, strict=True):
+                loss, errors = float(row[0]), np.sqrt(row[1 : figures.shape[1]])
+                if descent.tell(loss, row[figures.shape[1] :]):
+                    run.image = descent.point
+                    run.group_errors = errors[: len(self.errors.groups)].tolist()
                     run.losses.append(loss)
-                    run.errors.append(error)
+                    run.errors.append(float(errors.max()))
                 run.stalled = descent.is_stuck or _has_levelled_off(run, stops.patience)
             active = [(run, descent) for run, descent in active if _goes_on(run, stops)]
             report(runs)

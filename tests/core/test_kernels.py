@@ -24,7 +24,6 @@ def doubled(a, b):
 
 
 RAMP = torch.linspace(0, 1, 54).double().view(6, 9)
-BOXES = [(slice(0, 4), slice(1, 6)), (slice(2, 6), slice(3, 8))]
 KERNELS = {
     "squares": (
         lambda a, b: kernels.sum_squares(a * b, 0.3),
@@ -60,27 +59,19 @@ KERNELS = {
         lambda a, b: kernels.polar_planes(a, b, ["doubled_imag"])[0],
         lambda a, b: doubled(a, b).imag,
     ),
+    "doubled real": (
+        lambda a, b: kernels.polar_planes(a, b, ["doubled_real"])[0],
+        lambda a, b: doubled(a, b).real,
+    ),
     "all polar planes": (
         lambda a, b: torch.stack(
             kernels.polar_planes(a, b, ["doubled_real", "magnitude", "doubled_imag"])
         ),
         lambda a, b: torch.stack([doubled(a, b).real, torch.hypot(a, b), doubled(a, b).imag]),
     ),
-    "centring": (
-        lambda a, b: kernels.less_mean(a * b, (a * b).detach().mean((-2, -1)), None),
-        lambda a, b: a * b - (a * b).mean((-2, -1), keepdim=True),
-    ),
-    "weighted centring": (
-        lambda a, b: kernels.less_mean(a * b, (a * b * RAMP).detach().sum((-2, -1)), RAMP),
-        lambda a, b: a * b - (a * b * RAMP).sum((-2, -1), keepdim=True),
-    ),
     "every second": (
         lambda a, b: kernels.every_second(a * b),
         lambda a, b: (a * b)[..., ::2, ::2],
-    ),
-    "patches": (
-        lambda a, b: torch.cat(list(kernels.cut_patches(a * b, [BOXES, BOXES[:1]]))),
-        lambda a, b: torch.stack([(a * b)[..., *box] for box in (*BOXES, BOXES[0])]),
     ),
 }
 

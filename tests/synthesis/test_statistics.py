@@ -156,5 +156,5 @@ def test_optimiser_solves_a_least_squares_problem():
     descent = Descent(torch.zeros(30, dtype=torch.float64), lambda g: g * torch.arange(1, 31))
     for _ in range(150):
         gaps = A @ descent.trial - b
-        descent.tell(gaps.square().sum().item(), 2 * A.T @ gaps)
+        descent.tell(gaps.square().sum().item(), descent.probe(2 * A.T @ gaps).numpy())
     assert_allclose(descent.point, np.linalg.lstsq(A, b)[0], atol=1e-5)

@@ -10,6 +10,7 @@ import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, clone
+from sklearn.linear_model import LogisticRegression
 
 import sktexstats
 
@@ -34,9 +35,16 @@ class Inventory(pickle.Unpickler):
         return found
 
 
+def load(file):
+    inventory = Inventory(file.read_bytes())
+    if LogisticRegression in inventory.found:  # scikit-learn reads none from a later version.
+        pytest.importorskip("sklearn", "1.9")
+    return inventory.loaded
+
+
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
 def test_format_1_gives_the_same_numbers_also_when_stored_again(file):
-    old, results = pickle.loads(file.read_bytes())
+    old, results = load(file)
     for stored in (old, pickle.loads(pickle.dumps(old))):
         for method, (arguments, expected) in results.items():
             found = getattr(stored, method)
@@ -86,6 +94,6 @@ def test_a_later_format_is_refused():
 
 @pytest.mark.parametrize("file", [f for f in FILES if "Shap" in f.stem], ids=lambda file: file.stem)
 def test_a_format_1_ranker_explains_new_rows(file):
-    old, results = pickle.loads(file.read_bytes())
+    old, results = load(file)
     rows = results["transform"][0][0][:2]
     assert old.explain(rows).values.shape[:2] == rows.shape

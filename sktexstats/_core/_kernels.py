@@ -207,7 +207,8 @@ def polar_planes(real: Tensor, imag: Tensor, wanted: Sequence[str]) -> Sequence[
             return outward * x, outward.mul_(y)
         given = dict(zip(wanted, gradients, strict=True))
         by_size, by_real, by_imag = (
-            given.get(name, tiny) for name in ("magnitude", "doubled_real", "doubled_imag")
+            given[name] if name in given else x.new_zeros(())
+            for name in ("magnitude", "doubled_real", "doubled_imag")
         )
         cosine, lean = x * inverse, sine * by_real
         turn = torch.addcmul(lean, cosine, by_imag, value=-1)

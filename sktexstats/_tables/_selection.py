@@ -55,7 +55,7 @@ def _describe(table: Table) -> pd.DataFrame:
     return frame.astype({**dict.fromkeys(_INTEGERS, "Int64"), "angle": float})
 
 
-def as_labels(labels: Any) -> Labels:
+def as_labels(labels: object) -> Labels:
     return None if labels is None else tuple(as_names(labels))
 
 

@@ -5,6 +5,7 @@ from .blocks import large_empty as large_empty
 from .blocks import map_rows as map_rows
 from .cache import lazy as lazy
 from .cache import shape_cache as shape_cache
+from .checks import Names as Names
 from .checks import Seed as Seed
 from .checks import Shape as Shape
 from .checks import as_names as as_names
@@ -28,6 +29,7 @@ from .files import replacing as replacing
 from .gradients import all_with_rule as all_with_rule
 from .gradients import bare as bare
 from .gradients import with_rule as with_rule
+from .parallel import Execution as Execution
 from .parallel import run_tasks as run_tasks
 from .store import Memory as Memory
 from .store import Transient as Transient

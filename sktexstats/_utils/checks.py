@@ -3,15 +3,16 @@
 import math
 from collections.abc import Collection, Iterable, Iterator
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 Shape: TypeAlias = tuple[int, int]
+Names: TypeAlias = str | Collection[str]
 
 
-def check_int(name: str, value: Any, low: int, high: float = math.inf) -> int:
+def check_int(name: str, value: object, low: int, high: float = math.inf) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
         bounds = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
         raise ValueError(f"{name} must be an integer {bounds}; got {value!r}.")
@@ -19,7 +20,7 @@ def check_int(name: str, value: Any, low: int, high: float = math.inf) -> int:
 
 
 def check_real(
-    name: str, value: Any, low: float, high: float = math.inf, *, ends: str = "[)"
+    name: str, value: object, low: float, high: float = math.inf, *, ends: str = "[)"
 ) -> float:
     """Check that a number lies in an interval; ``ends`` are the interval's brackets."""
     number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
@@ -31,13 +32,13 @@ def check_real(
     return number
 
 
-def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
+def check_choice(name: str, value: object, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
     return value
 
 
-def as_names(names: Any) -> list[str]:
+def as_names(names: object) -> list[str]:
     """Read one name, or any collection of names, as a list."""
     if isinstance(names, Iterator):
         raise ValueError("Names are read more than once, so an iterator won't do. Pass a list.")

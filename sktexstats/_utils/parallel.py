@@ -1,8 +1,8 @@
 """Running tasks through joblib, with a progress bar and an optional store of finished work."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypedDict, TypeVar
 
 import joblib
 from sklearn.utils.parallel import Parallel, delayed
@@ -11,6 +11,14 @@ from tqdm.auto import tqdm
 from .store import Memory, call_stored
 
 Result = TypeVar("Result")
+
+
+class Execution(TypedDict):
+    """The parameters that say how work runs, which callers pass on together."""
+
+    n_jobs: int | None
+    memory: Memory
+    verbose: int
 
 
 def run_tasks(
@@ -31,7 +39,7 @@ def run_tasks(
     tasks = [partial(call_stored, task, memory) for task in tasks]
     sizes = sizes or [1] * len(tasks)
     if len(tasks) == 1 or (n_jobs in (None, 1) and joblib.effective_n_jobs(n_jobs) == 1):
-        outcomes: Any = (task() for task in tasks)
+        outcomes: Iterable[Result] = (task() for task in tasks)
     else:
         parallel = Parallel(n_jobs, return_as="generator" if verbose else "list")
         outcomes = parallel(delayed(task)() for task in tasks)

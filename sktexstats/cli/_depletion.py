@@ -2,12 +2,12 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
 from sktexstats import plotting
 from sktexstats.datasets import load_image_folder
+from sktexstats.plotting import Figure
 from sktexstats.studies import DepletionResult, depletion_study
 
 from ._options import execution, make_net, make_transformer
@@ -49,7 +49,7 @@ def run(options: Namespace) -> None:
     )
 
 
-def _draw(result: DepletionResult) -> Iterator[Any]:
+def _draw(result: DepletionResult) -> Iterator[Figure]:
     conditions = {"Original": result.original, "Depleted": result.depleted}
 
     figure, axes = plotting.make_figure(2, 2, size=(12, 8))

@@ -5,7 +5,6 @@ import io
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Any
 
 from ._parser import build_parser
 
@@ -34,5 +33,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _show_warning(message: Any, *_: Any, **__: Any) -> None:
+def _show_warning(message: object, *_: object, **__: object) -> None:
     print(f"sktexstats: warning: {message}", file=sys.stderr)

@@ -112,6 +112,6 @@ def _to_csv(table: pd.DataFrame | pd.Series, destination: Any, file: Path) -> No
     frame.to_csv(destination, index=False, errors="backslashreplace", compression=compression)
 
 
-def _keep_as_text(cell: Any) -> Any:
+def _keep_as_text(cell: object) -> Any:
     # A spreadsheet would run such a cell as a formula.
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell

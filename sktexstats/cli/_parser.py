@@ -3,7 +3,6 @@
 import argparse
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from sktexstats import __version__
 
@@ -30,7 +29,9 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"sktexstats {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def add_command(name: str, summary: str, output: str, default: str | None) -> Any:
+    def add_command(
+        name: str, summary: str, output: str, default: str | None
+    ) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
         command.add_argument(
             "-o",
@@ -45,7 +46,9 @@ def build_parser() -> argparse.ArgumentParser:
         )
         return command
 
-    def add_integer(command: Any, flag: str, default: int, low: int, summary: str) -> None:
+    def add_integer(
+        command: argparse.ArgumentParser, flag: str, default: int, low: int, summary: str
+    ) -> None:
         summary += " (default: %(default)s)"
         command.add_argument(flag, type=_at_least(low), default=default, metavar="N", help=summary)
 

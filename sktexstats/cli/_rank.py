@@ -7,6 +7,8 @@ import numpy as np
 
 from sktexstats import plotting
 from sktexstats.datasets import load_image_folder, make_textures
+from sktexstats.images import Images
+from sktexstats.plotting import Figure
 from sktexstats.studies import RankingResult, ranking_study, smallest_matching_set
 
 from ._options import execution, make_net, make_transformer
@@ -63,7 +65,7 @@ def run(options: Namespace) -> None:
     print(f"\nWrote {', '.join(_FILES)} in {options.output}")
 
 
-def _draw_ranks(result: RankingResult) -> Any:
+def _draw_ranks(result: RankingResult) -> Figure:
     figure, axes = plotting.make_figure(2, 2, size=(13, 9))
     for (of_groups, of_leaders), ordering in zip(axes.T, ("weight", "shapley"), strict=True):
         plotting.plot_group_ranks(result, ordering, ax=of_groups)
@@ -71,7 +73,7 @@ def _draw_ranks(result: RankingResult) -> Any:
     return figure
 
 
-def _draw_extremes(result: RankingResult, images: Any) -> Any:
+def _draw_extremes(result: RankingResult, images: Images) -> Figure:
     by_weight = result.ranking.nsmallest(N_SHOWN, "weight_rank").index
     leaders = result.X[result.ranking.index[:N_SHOWN].union(by_weight, sort=False)]
     figure, ax = plotting.make_figure(size=(7.5, 0.3 + 0.7 * leaders.shape[1]))

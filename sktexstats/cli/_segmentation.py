@@ -7,6 +7,7 @@ from typing import Any
 
 from sktexstats import plotting
 from sktexstats.datasets import find_bsds_root, is_own_figure, load_bsds500, load_image_folder
+from sktexstats.plotting import Figure
 from sktexstats.segmentation import Pairs, make_scene_pairs, make_texture_pairs
 from sktexstats.studies import SegmentationResult, check_analyses, segmentation_study
 
@@ -88,7 +89,7 @@ def run(options: Namespace) -> None:
     )
 
 
-def _load(folder: Path, color: Any) -> tuple[Any, Any, Any]:
+def _load(folder: Path, color: object) -> tuple[Any, Any, Any]:
     """Return the files, the images, and their segmentations if they have any."""
     if find_bsds_root(folder) is None:
         files = load_image_folder(folder).filenames
@@ -103,7 +104,9 @@ def _is_earlier_result(file: Path) -> bool:
     return is_own_figure(file)
 
 
-def _draw(result: SegmentationResult, images: Any, segmentations: Any) -> Iterator[tuple[str, Any]]:
+def _draw(
+    result: SegmentationResult, images: Any, segmentations: Any
+) -> Iterator[tuple[str, Figure]]:
     for name in ("accuracy", "pca", "nonlinear"):
         if (table := getattr(result, name)) is not None:
             figure, ax = plotting.make_figure(size=(7, 4))

@@ -137,8 +137,8 @@ def _pooling(options: Namespace) -> GazePooling | None:
     given = {
         name: getattr(options, name) for name in _GAZE_OPTIONS if getattr(options, name) is not None
     }
-    if options.fixation is not None:
-        return GazePooling(_numbers("--fixation", options.fixation), **given)
+    if (fixation := _numbers("--fixation", options.fixation)) is not None:
+        return GazePooling(fixation, **given)
     if given:
         raise ValueError(f"{_flag(next(iter(given)))} needs --fixation.")
     return None

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import expit
 from sklearn.utils import Bunch
 
-from sktexstats._utils import Seed, as_names, check_choice, check_int, make_rng
+from sktexstats._utils import Names, Seed, as_names, check_choice, check_int, make_rng
 
 from ._patterns import PATTERNS
 
@@ -18,7 +18,7 @@ def make_textures(
     n_textures: int = 100,
     *,
     size: int = 256,
-    kinds: Any = None,
+    kinds: Names | None = None,
     return_kinds: bool = False,
     random_state: Seed = None,
 ) -> Any:

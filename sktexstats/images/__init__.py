@@ -19,6 +19,7 @@ from ._pixels import check_color as check_color
 from ._raster import MAX_BANDS as MAX_BANDS
 from ._raster import Color as Color
 from ._scales import peak_of as peak_of
+from ._sources import ImageLike as ImageLike
 from ._sources import Images as Images
 from ._sources import ReadOnDemand as ReadOnDemand
 from ._sources import Source as Source

@@ -1,7 +1,6 @@
 """Stacking images of one shape."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -27,7 +26,7 @@ def batch_by_shape(
     images: Sequence[np.ndarray], batch_size: Callable[[np.ndarray], int]
 ) -> Iterator[tuple[list[int], np.ndarray]]:
     """Yield stacks of images of one shape and type, each with its images' indices."""
-    alike: dict[Any, list[int]] = {}
+    alike: dict[object, list[int]] = {}
     for index, image in enumerate(images):
         alike.setdefault((image.shape, image.dtype), []).append(index)
     for indices in alike.values():

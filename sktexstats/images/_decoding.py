@@ -38,7 +38,7 @@ def as_numpy(values: Any) -> np.ndarray:
     return values if np.ma.isMaskedArray(values) else np.asarray(values)
 
 
-def decode(item: Any, name: str, color: Color = False, frame: int | None = None) -> Raster:
+def decode(item: object, name: str, color: Color = False, frame: int | None = None) -> Raster:
     if isinstance(item, Raster):
         return item
     if isinstance(item, Path):

@@ -10,11 +10,11 @@ from ._decoding import as_numpy
 from ._sources import as_source
 
 
-def is_picture(item: Any) -> bool:
+def is_picture(item: object) -> bool:
     return isinstance(item, str | os.PathLike | Image.Image)
 
 
-def read_mask(item: Any, name: str) -> np.ndarray:
+def read_mask(item: object, name: str) -> np.ndarray:
     """Return a mask's stored values. Hidden ones are 0."""
     if not is_picture(item):
         mask = np.ma.filled(as_numpy(item), 0)
@@ -29,7 +29,7 @@ def read_mask(item: Any, name: str) -> np.ndarray:
     return values if raster.hidden is None else np.where(raster.hidden.any(-1), 0, values)
 
 
-def read_labels(item: Any, name: str) -> np.ndarray:
+def read_labels(item: object, name: str) -> np.ndarray:
     """Return a label image: a palette's indices, grey values, or colours as 0xRRGGBB."""
     if not is_picture(item):
         return as_numpy(item)

@@ -43,7 +43,7 @@ def pillow_raster(picture: Image.Image) -> Raster:
     return plain_raster(samples)._replace(indices=indices).upright(_orientation(picture))
 
 
-def _orientation(picture: Image.Image) -> Any:
+def _orientation(picture: Image.Image) -> int | None:
     try:
         return picture.getexif().get(ExifTags.Base.Orientation)
     except (SyntaxError, ValueError, TypeError):  # Damaged metadata; viewers ignore it too.

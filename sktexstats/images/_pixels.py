@@ -11,7 +11,7 @@ class AllMissing(ValueError):
     """No pixel holds data."""
 
 
-def check_color(color: Any) -> Color:
+def check_color(color: object) -> Color:
     if isinstance(color, bool | np.bool_):
         return bool(color)
     if not isinstance(color, str) or color != "bands":

@@ -17,7 +17,7 @@ _is_limited = ContextVar("is_limited", default=True)
 Color: TypeAlias = bool | Literal["bands"]
 
 # The turn that each EXIF orientation asks for: transpose, then the steps along rows and columns.
-_TURNS = {
+_TURNS: dict[int | None, tuple[bool, int, int]] = {
     2: (False, 1, -1),
     3: (False, -1, -1),
     4: (False, -1, 1),
@@ -42,7 +42,7 @@ class Raster(NamedTuple):
     indices: np.ndarray | None = None
     """Each pixel's stored value, where a palette or min-is-white shows it as another."""
 
-    def upright(self, orientation: Any) -> "Raster":
+    def upright(self, orientation: int | None) -> "Raster":
         transpose, rows, columns = _TURNS.get(orientation, (False, 1, 1))
 
         def turn(array: Any) -> Any:

@@ -1,20 +1,22 @@
 """Collections of images, read one at a time."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 
 from ._decoding import as_numpy, decode, detach_file
 from ._pixels import to_image
 from ._raster import MAX_BANDS, Color, Raster
 
-Images: TypeAlias = Any
-"""An array or tensor of images, or a sequence of arrays, Pillow images or paths."""
+ImageLike: TypeAlias = ArrayLike | Image.Image | str | os.PathLike[str]
+"""An array or tensor, a Pillow image or a path."""
+Images: TypeAlias = ArrayLike | Iterable["ImageLike | Source"]
 
 
 class ReadOnDemand(Sequence[np.ndarray]):
@@ -69,7 +71,7 @@ class Source(NamedTuple):
         return image
 
 
-def as_source(item: Any, name: str = "The image", position: int = 0) -> Source:
+def as_source(item: object, name: str = "The image", position: int = 0) -> Source:
     if isinstance(item, Source):
         return item._replace(position=position)
     if isinstance(item, str | os.PathLike):
@@ -80,8 +82,8 @@ def as_source(item: Any, name: str = "The image", position: int = 0) -> Source:
     return Source(as_numpy(item) if hasattr(item, "detach") else item, name, position)
 
 
-def list_sources(images: Images) -> list[Source]:
-    """Check that ``images`` is a collection of images, without reading any file."""
+def list_sources(images: Any) -> list[Source]:
+    """Check that what was passed as `Images` is a collection of them, without reading any file."""
     if isinstance(images, str | os.PathLike):
         raise ValueError(
             f"Expected several images but got the one path {os.fspath(images)!r}. Pass [path], "

@@ -26,9 +26,13 @@ from sktexstats._utils import (
 from ._scales import find_off_scale
 from ._sources import Source
 
+# Megabytes of files that are decoded ahead of their turn, with each file counted as at least one.
 _READ_AHEAD = 6
-# A larger file is not decoded ahead, so that several large images are never held at once.
-_READ_AHEAD_BYTES = 2**21
+# A larger file waits for its turn, so that several large images are never held at once.
+_LARGEST_AHEAD = 2
+_MOST_DECODERS = 8
+# A GPU takes this many times more at once, and has more decoded while it works.
+_GPU_GROWTH = 8
 _MAX_LISTED = 20
 
 
@@ -69,6 +73,11 @@ class Job(NamedTuple):
     batch_pixels: int
     """How many prepared pixels to gather for one call of ``measure``."""
     skipping: Skipping = Skipping()
+    is_on_gpu: bool = False
+
+    @property
+    def growth(self) -> int:
+        return _GPU_GROWTH if self.is_on_gpu else 1
 
 
 @dataclass
@@ -92,6 +101,7 @@ def stream(
     memory: Memory = None,
 ) -> dict[int, Any]:
     """Return each usable image's result by its position, and warn once about the others."""
+    chunk_size *= job.growth
     if memory is None:  # Stored chunks must be found again under any n_jobs.
         chunk_size = min(chunk_size, math.ceil(len(sources) / joblib.effective_n_jobs(n_jobs)))
     elif fingerprint(partial(job.prepare)) is None:
@@ -121,7 +131,9 @@ def stream(
     return results
 
 
-def _measure_stored(measure: Any, memory: Memory, data: list[Any], names: list[str]) -> Any:
+def _measure_stored(
+    measure: Callable[..., Any], memory: Memory, data: list[Any], names: list[str]
+) -> Any:
     return call_stored(partial(measure, data, names), memory)
 
 
@@ -154,7 +166,7 @@ def _run_chunk(job: Job, sources: Sequence[Source]) -> _Outcome:
 
     batch: list[tuple[Source, Prepared]] = []
     n_pixels = 0
-    for source, read in _read_ahead(job.read, sources):
+    for source, read in _read_ahead(job, sources):
         try:
             batch.append((source, job.prepare(read(), source)))
         except Exception as error:
@@ -172,27 +184,28 @@ def _run_chunk(job: Job, sources: Sequence[Source]) -> _Outcome:
 
 
 def _read_ahead(
-    read: Callable[[Source], np.ndarray], sources: Sequence[Source]
+    job: Job, sources: Sequence[Source]
 ) -> Iterator[tuple[Source, Callable[[], np.ndarray]]]:
     """Yield each source with a function that returns its image, or raises its error."""
     if len(sources) == 1 or not any(isinstance(source.item, Path) for source in sources):
-        yield from ((source, partial(read, source)) for source in sources)
+        yield from ((source, partial(job.read, source)) for source in sources)
         return
-    with ThreadPoolExecutor(1) as decoder:
-        pending: deque[tuple[Source, Callable[[], np.ndarray]]] = deque()
+    n_cores = joblib.cpu_count() // (1 if job.is_on_gpu else 2)
+    with ThreadPoolExecutor(min(max(n_cores, 1), _MOST_DECODERS)) as decoders:
+        pending: deque[tuple[Source, Callable[[], np.ndarray], int]] = deque()
         for source in sources:
-            ahead = _is_small_file(source.item)
-            pending.append(
-                (source, decoder.submit(read, source).result if ahead else partial(read, source))
-            )
-            if len(pending) > _READ_AHEAD:
-                yield pending.popleft()
+            size, read = _megabytes(source.item), partial(job.read, source)
+            is_ahead = 0 < size <= _LARGEST_AHEAD * job.growth
+            pending.append((source, decoders.submit(read).result if is_ahead else read, size or 1))
+            while sum(entry[2] for entry in pending) > _READ_AHEAD * job.growth:
+                yield pending.popleft()[:2]
         while pending:
-            yield pending.popleft()
+            yield pending.popleft()[:2]
 
 
-def _is_small_file(item: Any) -> bool:
-    return isinstance(item, Path) and item.is_file() and item.stat().st_size < _READ_AHEAD_BYTES
+def _megabytes(item: object) -> int:
+    size = item.stat().st_size if isinstance(item, Path) and item.is_file() else 0
+    return math.ceil(size / 2**20)
 
 
 def _report(faults: Sequence[str], n_images: int) -> None:

@@ -5,7 +5,7 @@ from typing import IO, Any
 import numpy as np
 import tifffile
 from PIL import Image
-from tifffile import EXTRASAMPLE, PHOTOMETRIC
+from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffPage
 
 from ._pillow import pillow_raster
 from ._raster import MAX_BANDS, Color, Raster, Unusable, check_pixel_count, choose_frame, full_range
@@ -13,7 +13,7 @@ from ._tiff_gaps import find_hidden
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
-_N_COLORS = {
+_N_COLORS: dict[int, int] = {
     PHOTOMETRIC.MINISWHITE: 1,
     PHOTOMETRIC.MINISBLACK: 1,
     PHOTOMETRIC.PALETTE: 1,
@@ -80,7 +80,7 @@ def _read_channels(series: Any, color: Color) -> Raster:
     return Raster(np.moveaxis(series.asarray(), 0, -1), 1, full_range(series.dtype))
 
 
-def _check_layout(page: Any) -> None:
+def _check_layout(page: TiffPage) -> None:
     if page.photometric not in _N_COLORS:
         kind = getattr(page.photometric, "name", page.photometric)
         raise Unusable(f"is a TIFF in the colour space {kind}. Save it as RGB or grey.")
@@ -93,7 +93,7 @@ def _check_layout(page: Any) -> None:
         raise Unusable("is cut short.")
 
 
-def _interpret(page: Any, samples: np.ndarray) -> Raster:
+def _interpret(page: TiffPage, samples: np.ndarray) -> Raster:
     n_colors, white = _N_COLORS[page.photometric], full_range(samples.dtype)
     if white is not None and isinstance(page.bitspersample, int):
         white = 2**page.bitspersample - 1
@@ -114,12 +114,12 @@ def _interpret(page: Any, samples: np.ndarray) -> Raster:
     return Raster(samples, n_colors, white, alpha, indices=indices)
 
 
-def _is_display_table(page: Any) -> bool:
+def _is_display_table(page: TiffPage) -> bool:
     """ImageJ saves a measurement's lookup table as a palette. Unlike a picture's, it is smooth."""
     return page.parent.is_imagej and np.abs(np.diff(_palette(page) / 65535, axis=0)).mean() < 0.02
 
 
-def _palette(page: Any) -> np.ndarray:
+def _palette(page: TiffPage) -> np.ndarray:
     colors = np.asarray(page.colormap, np.uint16).reshape(3, -1).T
     # Many programs put 8-bit colours in just one byte of the 16-bit entries.
     if colors.max() < 256:

@@ -6,10 +6,12 @@ from typing import Any
 
 import imagecodecs
 import numpy as np
-from tifffile import COMPRESSION
+from tifffile import COMPRESSION, TiffPage
 
 
-def find_hidden(page: Any, samples: np.ndarray, mask_pages: Sequence[Any]) -> np.ndarray | None:
+def find_hidden(
+    page: TiffPage, samples: np.ndarray, mask_pages: Sequence[Any]
+) -> np.ndarray | None:
     """Return a mask that broadcasts to the ``(h, w, bands)`` samples, or None if all are there."""
     masks = [(mask.asarray() == 0)[..., None] for mask in mask_pages]
     declared = page.tags.valueof("GDAL_NODATA")

@@ -1,5 +1,7 @@
 """Figures from results. Each function takes ``ax=`` and returns it."""
 
+from matplotlib.figure import Figure as Figure
+
 from ._images import plot_ablation, plot_pyramid, plot_syntheses
 from ._maps import plot_map
 from ._meaning import plot_extremes, plot_statistics

@@ -2,10 +2,10 @@
 
 import textwrap
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from torch import Tensor
 
 from sktexstats.images import Images, Source, as_numpy, list_sources
 from sktexstats.pyramid import PyramidCoefficients
@@ -140,7 +140,7 @@ def plot_pyramid(coefficients: PyramidCoefficients, *, ax: Axes | None = None) -
     if highpass.numel() != highpass.shape[-2] * highpass.shape[-1]:
         raise ValueError(f"Expected the pyramid of one image; got {tuple(highpass.shape)}.")
 
-    def scaled(tensor: Any) -> list[np.ndarray | None]:
+    def scaled(tensor: Tensor) -> list[np.ndarray | None]:
         planes = as_numpy(tensor).reshape(-1, *tensor.shape[-2:])
         limit = np.quantile(np.abs(planes), 0.999) or 1
         shades = np.abs(planes) / limit if np.iscomplexobj(planes) else 0.5 + 0.5 * planes / limit

@@ -9,8 +9,9 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
+from numpy.typing import ArrayLike
 
-from sktexstats.images import Blocks, as_source
+from sktexstats.images import Blocks, ImageLike, as_source
 from sktexstats.statistics import TextureMap
 
 from ._style import PALETTE, get_axes
@@ -21,8 +22,8 @@ _MOST_LABELS = 20
 
 def plot_map(
     texture_map: TextureMap,
-    values: Any,
-    image: Any = None,
+    values: ArrayLike,
+    image: ImageLike | None = None,
     *,
     alpha: float = 0.6,
     ax: Axes | None = None,
@@ -82,7 +83,7 @@ def plot_map(
     return ax
 
 
-def _thinned(image: Any, shape: tuple[int, int]) -> np.ndarray:
+def _thinned(image: ImageLike, shape: tuple[int, int]) -> np.ndarray:
     blocks = Blocks(as_source(image), "bands", omit_nan=True)
     if blocks.shape != shape:
         raise ValueError(f"The image has the shape {blocks.shape}, but the map is of {shape}.")

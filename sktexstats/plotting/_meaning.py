@@ -2,21 +2,27 @@
 
 import textwrap
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
 from sktexstats._utils import check_int
 from sktexstats.images import Images, as_source, list_sources
+from sktexstats.statistics import SteerableStatsTransformer
 
 from ._images import draw_grid, read_for_display
 from ._style import PALETTE, get_axes, spaced
 
 
 def plot_extremes(
-    images: Images, values: Any, *, y: Any = None, n_each: int = 4, ax: Axes | None = None
+    images: Images,
+    values: ArrayLike,
+    *,
+    y: ArrayLike | None = None,
+    n_each: int = 4,
+    ax: Axes | None = None,
 ) -> Axes:
     """Show the images that score lowest and highest on a statistic, or on each of several.
 
@@ -54,8 +60,8 @@ def plot_extremes(
     >>> ax = plot_extremes(images, X[["anisotropy 2", "sparsity 1"]])
     """
     table = pd.DataFrame(values).reset_index(drop=True)
-    is_indexed = isinstance(images, Sequence) and not isinstance(images, str)
-    images = images if is_indexed else list_sources(images)
+    if not isinstance(images, Sequence) or isinstance(images, str):
+        images = list_sources(images)
     sources = pd.Series(table.index if y is None else np.asarray(y))
     if not len(images) == len(table) == len(sources):
         raise ValueError(
@@ -72,7 +78,7 @@ def plot_extremes(
         rows.append([*low, *[None] * (2 * count - len(low) - len(high)), *high[::-1]])
     shown = {
         index: read_for_display(as_source(images[index], f"Image {index}"))
-        for index in set().union(*rows) - {None}
+        for index in {index for row in rows for index in row if index is not None}
     }
     least = min((np.nanmin(one) for one in shown.values()), default=0)
     span = max((np.nanmax(one) for one in shown.values()), default=1) - least or 1
@@ -85,7 +91,9 @@ def plot_extremes(
     return ax
 
 
-def plot_statistics(X: Any, info: Any, *, ax: Axes | None = None) -> Axes:
+def plot_statistics(
+    X: ArrayLike, info: pd.DataFrame | SteerableStatsTransformer, *, ax: Axes | None = None
+) -> Axes:
     """Show the statistics of one or several images side by side, by group and scale.
 
     Each point is a statistic. Units differ, so it is divided by the largest size of its group and
@@ -141,7 +149,7 @@ def plot_statistics(X: Any, info: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _named(X: Any, names: pd.Index) -> pd.DataFrame:
+def _named(X: ArrayLike, names: pd.Index) -> pd.DataFrame:
     table = X.to_frame().T if isinstance(X, pd.Series) else X
     if not isinstance(table, pd.DataFrame):
         rows = np.atleast_2d(X)

@@ -1,7 +1,5 @@
 """Figures of rankings and selections."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -78,7 +76,7 @@ def plot_rank_intervals(
     *,
     by: str = "shapley",
     n_best: int = 20,
-    groups: Any = None,
+    groups: pd.Series | dict[str, str] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Show the best columns' ranks and intervals, and for a selector how often each was selected.

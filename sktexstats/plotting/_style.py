@@ -61,15 +61,15 @@ GROUP_COLORS: dict[str, str] = {
 """The colour of each group of statistics; distinct within a set."""
 
 
-def group_color(group: Any) -> str:
-    return GROUP_COLORS.get(group, GREY)
+def group_color(group: object) -> str:
+    return GROUP_COLORS.get(str(group), GREY)
 
 
-def spaced(name: Any) -> str:
+def spaced(name: object) -> str:
     return str(name).replace("_", " ")
 
 
-def group_legend(groups: Iterable[Any]) -> list[Patch]:
+def group_legend(groups: Iterable[str]) -> list[Patch]:
     return [Patch(color=group_color(g), label=spaced(g)) for g in dict.fromkeys(groups)]
 
 

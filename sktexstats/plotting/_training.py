@@ -1,15 +1,15 @@
 """Figures of a net and of the table that it learns from."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
+from numpy.typing import ArrayLike
 from scipy.cluster.hierarchy import leaves_list, linkage
 from sklearn.manifold import TSNE
 
 from sktexstats._utils import Seed, draw_seeds, make_rng
+from sktexstats.selection import ContrastiveStatSelector
 
 from ._style import INDIGO, PALETTE, get_axes, group_color, group_legend
 
@@ -18,7 +18,11 @@ _MAX_MAP_COLUMNS = 3000
 
 
 def plot_loss_curve(
-    selector: Any, *, label: str | None = None, color: str = INDIGO, ax: Axes | None = None
+    selector: ContrastiveStatSelector,
+    *,
+    label: str | None = None,
+    color: str = INDIGO,
+    ax: Axes | None = None,
 ) -> Axes:
     """Show a net's training loss by epoch.
 
@@ -46,14 +50,19 @@ def plot_loss_curve(
     """
     ax = get_axes(ax, (5, 3.5))
     ax.plot(range(1, len(selector.loss_curve_) + 1), selector.loss_curve_, color=color, label=label)
-    ax.set(xlabel="Epoch", ylabel="Lifted structure loss")
+    ax.set(xlabel="Epoch", ylabel="Training loss")
     if label is not None:
         ax.legend(frameon=False)
     return ax
 
 
 def plot_embedding(
-    embedding: Any, y: Any, *, n_images: int = 20, random_state: Seed = 0, ax: Axes | None = None
+    embedding: ArrayLike,
+    y: ArrayLike,
+    *,
+    n_images: int = 20,
+    random_state: Seed = 0,
+    ax: Axes | None = None,
 ) -> Axes:
     """Show a t-SNE map of the crops of a few random images (StatTexNet's Figure 4).
 
@@ -95,7 +104,9 @@ def plot_embedding(
     return ax
 
 
-def plot_correlation_map(X: Any, groups: Any = None, *, ax: Axes | None = None) -> Axes:
+def plot_correlation_map(
+    X: ArrayLike, groups: pd.Series | ArrayLike | None = None, *, ax: Axes | None = None
+) -> Axes:
     """Show the Spearman correlations of statistics, clustered (StatTexNet's Figure 7).
 
     Parameters
@@ -132,7 +143,7 @@ def plot_correlation_map(X: Any, groups: Any = None, *, ax: Axes | None = None) 
     ax.set(xticks=[], yticks=[], title="Statistics, clustered by correlation")
     if groups is not None:
         by_name = isinstance(groups, pd.Series) and isinstance(X, pd.DataFrame)
-        labels = np.asarray(groups[table.columns] if by_name else groups)
+        labels = np.asarray(pd.Series(groups)[table.columns] if by_name else groups)
         colors = np.array([to_rgb(group_color(label)) for label in labels[order]])
         for bounds, strip in (
             ((-0.04, 0, 0.03, 1), colors[:, None]),

@@ -1,7 +1,7 @@
 """The steerable pyramid as a torch module."""
 
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -26,7 +26,7 @@ def check_image_size(shape: Shape, n_scales: int, name: str = "The image") -> No
         )
 
 
-def check_tensor(images: Any, n_scales: int) -> Tensor:
+def check_tensor(images: object, n_scales: int) -> Tensor:
     """Check the input of a torch module, and return it in float32 or float64."""
     if isinstance(images, Tensor) and images.dtype in (torch.float16, torch.bfloat16):
         images = images.float()  # As a layer under autocast gives them.

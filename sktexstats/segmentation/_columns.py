@@ -1,15 +1,17 @@
 """From a pair's statistics to the columns that an observer sees."""
 
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sktexstats._tables import find_columns
-from sktexstats._utils import Estimator, all_or_nothing, as_names, check_choice
+from sktexstats._utils import Estimator, Names, all_or_nothing, as_names, check_choice
 from sktexstats.statistics import SteerableStatsTransformer
 
 PAIR_PREFIXES = ("first: ", "second: ")
@@ -33,7 +35,7 @@ class AbsoluteDifference(TransformerMixin, Estimator):
     """
 
     @all_or_nothing
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Learn the columns of ``X``, of shape (n_pairs, 2 * n_statistics); ``y`` is ignored."""
         if validate_data(self, X).shape[1] % 2:
             raise ValueError(
@@ -42,7 +44,7 @@ class AbsoluteDifference(TransformerMixin, Estimator):
             )
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: ArrayLike) -> np.ndarray:
         """Return the differences, of shape (n_pairs, n_statistics)."""
         check_is_fitted(self)
         first, second = np.hsplit(
@@ -50,7 +52,7 @@ class AbsoluteDifference(TransformerMixin, Estimator):
         )
         return np.abs(first - second)
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> np.ndarray:
         """Return the statistics' names, from ``input_features`` or else from `fit`."""
         check_is_fitted(self)
         if input_features is None:
@@ -63,15 +65,13 @@ class AbsoluteDifference(TransformerMixin, Estimator):
 class ColumnSelector(SelectorMixin, Estimator):
     """Keep statistics by their name, group or order, as a step that a search can vary.
 
-    A column is kept if ``orders``, ``groups`` or ``include`` names it, and ``exclude`` does not.
-    With none of the first three, all are kept.
+    A column is kept if ``orders`` or ``include`` names it, and ``exclude`` does not. With neither
+    of the first two, all are kept.
 
     Parameters
     ----------
     orders : str or collection of str, default=None
         Such as ``["pixel", "spectral"]``, or ``"pixel+spectral"``.
-    groups : str or collection of str, default=None
-        Such as ``"phase_correlation"``.
     include, exclude : str or collection of str, default=None
         Columns, groups, orders or channels, as everywhere; see :ref:`subsets`.
     statistics : str or DataFrame, default="herrera_esposito"
@@ -97,35 +97,33 @@ class ColumnSelector(SelectorMixin, Estimator):
 
     def __init__(
         self,
-        orders: Any = None,
+        orders: Names | None = None,
         *,
-        groups: Any = None,
-        include: Any = None,
-        exclude: Any = None,
+        include: Names | None = None,
+        exclude: Names | None = None,
         statistics: str | pd.DataFrame = "herrera_esposito",
     ) -> None:
         self.orders = orders
-        self.groups = groups
         self.include = include
         self.exclude = exclude
         self.statistics = statistics
 
+    def _migrate(self, stored_format: int) -> None:
+        if stored_format == 1:
+            self.include = self.__dict__.pop("groups")
+
     @all_or_nothing
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Find the columns to keep in ``X``, of shape (n_rows, n_statistics); ``y`` is ignored."""
         validate_data(self, X)
         info = self._describe_columns()
 
-        def named(parameter: str, field: str | None = None) -> np.ndarray:
+        def labels_of(parameter: str) -> list[str]:
             value = getattr(self, parameter)
-            labels = [] if value is None else "+".join(as_names(value)).split("+")
-            labels = [label for label in labels if label]
-            if field is not None:
-                known = info[field].unique().tolist()
-                return (
-                    info[field].isin([check_choice(parameter, x, known) for x in labels]).to_numpy()
-                )
-            mask, unknown = find_columns(info, labels)
+            return [] if value is None else [*filter(None, "+".join(as_names(value)).split("+"))]
+
+        def named(parameter: str) -> np.ndarray:
+            mask, unknown = find_columns(info, labels_of(parameter))
             if unknown:
                 raise ValueError(
                     f"{parameter}: {unknown[0]!r} is no column or group of X. "
@@ -133,8 +131,10 @@ class ColumnSelector(SelectorMixin, Estimator):
                 )
             return mask
 
-        everything = self.orders is None and self.groups is None and self.include is None
-        kept = everything | named("orders", "order") | named("groups", "group") | named("include")
+        known = info["order"].unique().tolist()
+        orders = [check_choice("orders", order, known) for order in labels_of("orders")]
+        everything = self.orders is None and self.include is None
+        kept = everything | info["order"].isin(orders).to_numpy() | named("include")
         kept = kept & ~named("exclude")
         if not kept.any():
             raise ValueError("The selection is empty: it leaves no column of X.")

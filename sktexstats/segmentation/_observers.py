@@ -1,19 +1,19 @@
 """Model observers that call a pair matched or unmatched."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, StratifiedKFold
 from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
-from threadpoolctl import threadpool_limits
 
 from sktexstats._utils import Estimator, Seed, all_or_nothing, check_int, check_real, draw_seeds
 
@@ -21,26 +21,26 @@ from sktexstats._utils import Estimator, Seed, all_or_nothing, check_int, check_
 class _Observer(ClassifierMixin, Estimator):
     """A classifier that standardises its input, and hands it to the one in ``pipeline_``."""
 
-    pipeline_: Any
+    pipeline_: Pipeline
 
-    def _check_training(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
-        X, y = validate_data(self, X, y, dtype=[np.float64, np.float32])
-        check_classification_targets(y)
-        self.classes_ = np.unique(y)
+    def _check_training(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        rows, labels = validate_data(self, X, y, dtype=[np.float64, np.float32], order="C")
+        check_classification_targets(labels)
+        self.classes_ = np.unique(labels)
         if len(self.classes_) < 2:
             raise ValueError("y has only 1 class; an observer needs matched and unmatched pairs.")
-        return X, y
+        return rows, labels
 
-    def _check_input(self, X: Any) -> np.ndarray:
+    def _check_input(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
         return validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
         """Return the class of each row of ``X``, of shape (n_pairs, n_features)."""
         X = self._check_input(X)
         return self.pipeline_.predict(X)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Return each class's probability for each row of ``X``."""
         X = self._check_input(X)
         return self.pipeline_.predict_proba(X)
@@ -90,7 +90,7 @@ class LinearObserver(_Observer):
         self.cv = cv
 
     @all_or_nothing
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Choose the penalty and fit.
 
         Parameters
@@ -109,28 +109,30 @@ class LinearObserver(_Observer):
         """
         X, y = self._check_training(X, y)
         Cs = sorted(check_real("Each of Cs", C, 0, ends="()") for C in np.ravel(self.Cs).tolist())
-        # numpy's and scipy's BLAS threads take turns in L-BFGS, and each set starves the other.
-        with threadpool_limits(1, "blas"):
-            self.C_ = self._choose_penalty(X, y, groups, Cs)
-            self.pipeline_ = make_pipeline(StandardScaler(), _regression(self.C_)).fit(X, y)
+        self.C_ = self._choose_penalty(X, y, groups, Cs)
+        self.pipeline_ = make_pipeline(StandardScaler(), _regression(self.C_)).fit(X, y)
         self.coef_ = self.pipeline_[-1].coef_
         return self
 
-    def _choose_penalty(self, X: np.ndarray, y: np.ndarray, groups: Any, Cs: list[float]) -> float:
+    def _choose_penalty(
+        self, X: np.ndarray, y: np.ndarray, groups: ArrayLike | None, Cs: list[float]
+    ) -> float:
         scores = np.zeros(len(Cs))
         for train, test in self._folds(X, y, groups) if len(Cs) > 1 else []:
             scaler = StandardScaler().fit(X[train])
             seen, unseen = scaler.transform(X[train]), scaler.transform(X[test])
             weights = compute_sample_weight("balanced", y)[test]
             # Each penalty starts from the solution of the stronger one before it.
-            model = _regression(Cs[0]).set_params(warm_start=True, tol=1e-3)
+            model = _regression(Cs[0]).set_params(warm_start=True, tol=3e-3)
             for index, C in enumerate(Cs):
                 hits = model.set_params(C=C).fit(seen, y[train]).predict(unseen) == y[test]
                 scores[index] += weights @ hits
         # Where nothing tells them apart, the middle one is the safest.
         return Cs[scores.argmax() if np.ptp(scores) else len(Cs) // 2]
 
-    def _folds(self, X: np.ndarray, y: np.ndarray, groups: Any) -> list[Any]:
+    def _folds(
+        self, X: np.ndarray, y: np.ndarray, groups: ArrayLike | None
+    ) -> list[tuple[np.ndarray, np.ndarray]]:
         most = np.unique_counts(y).counts.min() if groups is None else len(np.unique(groups))
         n_splits = min(check_int("cv", self.cv, 2), most)
         if n_splits < 2:
@@ -141,7 +143,8 @@ class LinearObserver(_Observer):
 
 
 def _regression(C: float) -> LogisticRegression:
-    return LogisticRegression(C=C, class_weight="balanced", max_iter=2000)
+    # Under L-BFGS, numpy's and scipy's BLAS threads take turns, and each set starves the other.
+    return LogisticRegression(C=C, class_weight="balanced", solver="newton-cg", max_iter=2000)
 
 
 class NetObserver(_Observer):
@@ -187,7 +190,7 @@ class NetObserver(_Observer):
         self.random_state = random_state
 
     @all_or_nothing
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit to ``X``, of shape (n_pairs, n_features), and ``y``, whether each pair is matched."""
         X, y = self._check_training(X, y)
         net = MLPClassifier(

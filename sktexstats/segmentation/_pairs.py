@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sktexstats._core import OPPONENT_CHANNELS
-from sktexstats._core import Region as Weights
-from sktexstats.images import Color, Images, as_numpy, as_source
+from sktexstats._core import OPPONENT_CHANNELS, Region
+from sktexstats.images import Color, Images, as_numpy, list_sources
 
 from ._columns import PAIR_PREFIXES
-from ._segments import Region
+from ._segments import Segment
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,13 +62,13 @@ class Pairs:
         row = self.regions.iloc[region]
         channels = set(self.feature_info.get("channel", pd.Series()).dropna())
         color: Color = "bands" if channels - set(OPPONENT_CHANNELS) else bool(channels)
-        image = as_source(images[row["image"]]).read_with_gaps(color, omit_nan=True)
+        image = list_sources(images)[row["image"]].read_with_gaps(color, omit_nan=True)
         if self.size is not None:
             rows = slice(self.size) if "top" in row["part"] else slice(-self.size, None)
             columns = slice(self.size) if "left" in row["part"] else slice(-self.size, None)
             return np.ma.filled(equalize(image), np.nan)[rows, columns]
-        mask = Region(row["label"], row["part"]).mask(as_numpy(segmentations[row["image"]]))
-        window = Weights.trimmed("", mask)
+        mask = Segment(row["label"], row["part"]).mask(as_numpy(segmentations[row["image"]]))
+        window = Region.trimmed("", mask)
         patch = np.ma.filled(image[window.box], np.nan).copy()
         patch[~window.rows()] = np.nan
         return patch

@@ -1,9 +1,8 @@
 """How much two kinds of statistics say the same."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler, normalize
 
@@ -45,7 +44,7 @@ def pair_angles(pairs: Pairs) -> pd.DataFrame:
     return pd.DataFrame(angles).assign(matched=pairs.y == 1)
 
 
-def intrinsic_dimension(X: Any, *, variance: float = 0.95) -> int:
+def intrinsic_dimension(X: ArrayLike, *, variance: float = 0.95) -> int:
     """Count the principal components that explain a share of the standardised columns' variance.
 
     Parameters
@@ -71,5 +70,5 @@ def intrinsic_dimension(X: Any, *, variance: float = 0.95) -> int:
     return int(PCA(share, svd_solver="full").fit(_standardize(X)).n_components_)
 
 
-def _standardize(X: Any) -> np.ndarray:
+def _standardize(X: ArrayLike) -> np.ndarray:
     return StandardScaler().set_output(transform="default").fit_transform(np.asarray(X, float))

@@ -1,16 +1,17 @@
 """Pairs of regions from segmented scenes."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from sktexstats._utils import Device, Memory, check_int
 from sktexstats.images import (
     Color,
     Images,
-    Job,
     Prepared,
     ReadOnDemand,
     Skipping,
@@ -23,20 +24,20 @@ from sktexstats.images import (
 from sktexstats.statistics import SteerableStatsTransformer, fit_worker, worker_transformer
 
 from ._pairs import Pairs
-from ._segments import Region, region_pairs
+from ._segments import Segment, region_pairs
 
 _SCENES_PER_TASK = 8
 
 
 class _Scene(NamedTuple):
-    regions: list[Region]
+    regions: list[Segment]
     statistics: np.ndarray
-    pairs: list[tuple[Region, Region]]
+    pairs: list[tuple[Segment, Segment]]
 
 
 def make_scene_pairs(
     images: Images,
-    segmentations: Any,
+    segmentations: Sequence[ArrayLike] | np.ndarray,
     transformer: SteerableStatsTransformer | None = None,
     *,
     color: Color = False,
@@ -91,8 +92,9 @@ def make_scene_pairs(
         raise ValueError(f"There are {len(sources)} images but {len(maps)} segmentations.")
     fit_worker(worker, sources, skip=False)
     prepare, measure = partial(_prepare, check_scale), partial(_measure, worker, min_area)
+    job = worker._meter().job(Skipping(off_scale=True))
     measured = stream(
-        Job(worker._meter().read, prepare, measure, 0, Skipping(off_scale=True)),
+        job._replace(prepare=prepare, measure=measure, batch_pixels=0),
         [source._replace(companion=labels) for source, labels in zip(sources, maps, strict=True)],
         chunk_size=_SCENES_PER_TASK,
         description="Measuring regions",

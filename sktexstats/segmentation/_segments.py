@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 
-class Region(NamedTuple):
+class Segment(NamedTuple):
     """A segment, or its left or right half."""
 
     label: int
@@ -21,7 +21,7 @@ class Region(NamedTuple):
         return mask
 
 
-def region_pairs(segmentation: np.ndarray, min_area: int) -> Iterator[tuple[Region, Region]]:
+def region_pairs(segmentation: np.ndarray, min_area: int) -> Iterator[tuple[Segment, Segment]]:
     """Pair the central segment with each neighbour, and each large segment's halves.
 
     Neighbours need ``min_area`` pixels; the centre, and a segment to be halved, twice that.
@@ -39,7 +39,7 @@ def region_pairs(segmentation: np.ndarray, min_area: int) -> Iterator[tuple[Regi
     if areas[center] < 2 * min_area or not neighbors:
         return
     for label in neighbors:
-        yield Region(center), Region(label)
+        yield Segment(center), Segment(label)
     for label in (center, *neighbors):
         if areas[label] >= 2 * min_area:
-            yield Region(label, "left"), Region(label, "right")
+            yield Segment(label, "left"), Segment(label, "right")

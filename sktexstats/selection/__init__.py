@@ -3,11 +3,11 @@
 from ._bootstrap import RankStability, bootstrap_ranking
 from ._contrastive import ContrastiveStatSelector
 from ._forward import ForwardStatSelector
-from ._groups import Groups as Groups
 from ._loss import LiftedStructureLoss, NeighborLoss
 from ._refit import fewest_within_one_se
 from ._score import embedding_scorer, retrieval_score
 from ._shap_ranker import ShapRanker
+from ._siblings import Siblings as Siblings
 from ._split import TextureKFold
 
 __all__ = [

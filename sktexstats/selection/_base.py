@@ -1,17 +1,18 @@
 """What the selectors share: checks, standardisation, the mask and the score."""
 
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sktexstats._utils import Estimator, check_int, check_real
 
-from ._groups import Groups, encode_labels, group_rows
 from ._score import retrieval_score
+from ._siblings import Siblings, encode_labels, find_siblings
 
 FLOATS = [np.float64, np.float32]
 _BLOCK_VALUES = 2**20
@@ -65,17 +66,19 @@ class BaseStatSelector(SelectorMixin, Estimator):
     __metadata_request__fit: ClassVar = {"groups": False}
     __metadata_request__score: ClassVar = {"groups": False}
 
-    def _start_fit(self, X: Any, y: Any, sources: Any) -> tuple[np.ndarray, Groups]:
+    def _start_fit(
+        self, X: ArrayLike, y: ArrayLike | None, sources: ArrayLike | None
+    ) -> tuple[np.ndarray, Siblings]:
         """Check the input, learn its standardisation, and return it standardised."""
         if y is None:
             encode_labels(y)
-        X, y = validate_data(self, X, y, dtype=FLOATS, ensure_min_samples=2)
-        groups = group_rows(y, sources)
-        count_selected(self.n_features_to_select, X.shape[1])
-        self.mean_, self.scale_ = fit_standardization(X)
-        return standardize(X, self.mean_, self.scale_), groups
+        rows, labels = validate_data(self, X, y, dtype=FLOATS, ensure_min_samples=2)
+        siblings = find_siblings(labels, sources)
+        count_selected(self.n_features_to_select, rows.shape[1])
+        self.mean_, self.scale_ = fit_standardization(rows)
+        return standardize(rows, self.mean_, self.scale_), siblings
 
-    def _check_input(self, X: Any) -> np.ndarray:
+    def _check_input(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
         return validate_data(self, X, dtype=FLOATS, reset=False)
 
@@ -83,7 +86,13 @@ class BaseStatSelector(SelectorMixin, Estimator):
         check_is_fitted(self)
         return self.ranking_ <= count_selected(self.n_features_to_select, len(self.ranking_))
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> float:
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> float:
         """Return `~sktexstats.retrieval_score` on the selected columns, standardised as in `fit`.
 
         Parameters

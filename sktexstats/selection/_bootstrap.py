@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils.validation import check_array, check_consistent_length
 
 from sktexstats._utils import Seed, check_int, check_real, draw_seeds, run_tasks
 
 from ._base import FLOATS, BaseStatSelector
-from ._groups import Groups
+from ._siblings import Siblings
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,11 +30,11 @@ class RankStability:
 
 
 def bootstrap_ranking(
-    selector: Any,
-    X: Any,
-    y: Any,
+    selector: BaseStatSelector,
+    X: ArrayLike,
+    y: ArrayLike,
     *,
-    groups: Any = None,
+    groups: ArrayLike | None = None,
     n_resamples: int = 30,
     confidence: float = 0.9,
     random_state: Seed = None,
@@ -88,7 +88,7 @@ def bootstrap_ranking(
         )
     tail = (1 - check_real("confidence", confidence, 0, 1, ends="(]")) / 2
     table = pd.DataFrame(check_array(X, dtype=FLOATS), columns=getattr(X, "columns", None))
-    images = Groups(y if groups is None else groups)
+    images = Siblings(y if groups is None else groups)
     check_consistent_length(table, y, images.codes)
     labels = None if groups is None else np.asarray(y)
     seeds = draw_seeds(random_state, check_int("n_resamples", n_resamples, 2))
@@ -112,7 +112,11 @@ def bootstrap_ranking(
 
 
 def _refit(
-    selector: Any, X: pd.DataFrame, labels: np.ndarray | None, images: Groups, seed: int
+    selector: BaseStatSelector,
+    X: pd.DataFrame,
+    labels: np.ndarray | None,
+    images: Siblings,
+    seed: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     drawn = np.random.default_rng(seed).integers(len(images), size=len(images))
     rows = np.concatenate([images.members(image) for image in drawn])

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 from skorch import NeuralNet
 
@@ -187,7 +188,9 @@ class ContrastiveStatSelector(BaseStatSelector):
         self.verbose = verbose
 
     @all_or_nothing
-    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: ArrayLike, y: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
         """Train the nets and rank the columns.
 
         Parameters
@@ -204,11 +207,11 @@ class ContrastiveStatSelector(BaseStatSelector):
         -------
         self
         """
-        X, grouped = self._start_fit(X, y, groups)
-        settings = self._check_settings(X.shape[1], len(grouped))
+        X, siblings = self._start_fit(X, y, groups)
+        settings = self._check_settings(X.shape[1], len(siblings))
         seeds = draw_seeds(self.random_state, check_int("n_runs", self.n_runs, 1))
         nets = run_tasks(
-            [partial(train_net, X, grouped, settings, seed) for seed in seeds],
+            [partial(train_net, X, siblings, settings, seed) for seed in seeds],
             n_jobs=self.n_jobs,
             verbose=self.verbose,
             memory=self.memory,
@@ -259,7 +262,7 @@ class ContrastiveStatSelector(BaseStatSelector):
             del self.__dict__["net_"]
             self._keep(self.__dict__.pop("nets_"), "lifted")
 
-    def embed(self, X: Any) -> np.ndarray:
+    def embed(self, X: ArrayLike) -> np.ndarray:
         """Return the first net's embedding of each row.
 
         Parameters
@@ -278,7 +281,7 @@ class ContrastiveStatSelector(BaseStatSelector):
             embedding /= np.linalg.norm(embedding, axis=1, keepdims=True).clip(1e-12)
         return embedding
 
-    def _check_settings(self, n_features: int, n_groups: int) -> Training:
+    def _check_settings(self, n_features: int, n_labels: int) -> Training:
         defaults = _DEFAULTS[check_choice("loss", self.loss, _DEFAULTS)]
 
         def setting(name: str) -> Any:
@@ -287,7 +290,7 @@ class ContrastiveStatSelector(BaseStatSelector):
 
         batch_size = check_int("batch_size", self.batch_size, 2, _MAX_BATCH_SIZE)
         if self.max_epochs == "auto":
-            n_epochs = max(round(defaults.n_steps / math.ceil(n_groups / batch_size)), 1)
+            n_epochs = max(round(defaults.n_steps / math.ceil(n_labels / batch_size)), 1)
         else:
             n_epochs = check_int("max_epochs, if not 'auto',", self.max_epochs, 1)
         hidden = [

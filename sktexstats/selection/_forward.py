@@ -1,9 +1,10 @@
 """Choosing a small set of statistics without redundancy."""
 
 import math
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import trange
 
@@ -18,10 +19,10 @@ from sktexstats._utils import (
 )
 
 from ._base import BaseStatSelector, count_selected
-from ._groups import Groups
 from ._neighbors import NeighborObjective
-from ._net import ROWS_PER_GROUP
+from ._net import ROWS_PER_LABEL
 from ._score import retrieval_score
+from ._siblings import Siblings
 
 # Larger sets gain nothing from swaps.
 _MAX_SIZE_TO_SWAP = 12
@@ -96,7 +97,9 @@ class ForwardStatSelector(BaseStatSelector):
 
     @all_or_nothing
     @plain_torch()
-    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: ArrayLike, y: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
         """Select the columns.
 
         Parameters
@@ -113,11 +116,11 @@ class ForwardStatSelector(BaseStatSelector):
         -------
         self
         """
-        X, grouped = self._start_fit(X, y, groups)
+        X, siblings = self._start_fit(X, y, groups)
         count = self._count(X.shape[1])
         n_rounds = check_int("max_swap_rounds", self.max_swap_rounds, 0)
         rng = make_rng(self.random_state)
-        objective = NeighborObjective(X, grouped, rng, resolve_device(self.device))
+        objective = NeighborObjective(X, siblings, rng, resolve_device(self.device))
 
         # A constant column does no harm, so it would beat a weak one. It comes last instead.
         varies = X.any(axis=0)
@@ -128,7 +131,7 @@ class ForwardStatSelector(BaseStatSelector):
             if swapped != chosen:
                 chosen = _add_greedily(objective, swapped, count, 0)
         self.order_ = np.array([*chosen, *np.flatnonzero(~varies)][:count])
-        self.scores_ = _gain_curve(X[:, self.order_], grouped, rng)
+        self.scores_ = _gain_curve(X[:, self.order_], siblings, rng)
         self.ranking_ = np.full(X.shape[1], count + 1)
         self.ranking_[self.order_] = np.arange(1, count + 1)
         return self
@@ -191,12 +194,12 @@ def _swap(
     return chosen
 
 
-def _gain_curve(X: np.ndarray, groups: Groups, rng: np.random.Generator) -> np.ndarray:
-    paired = rng.permutation(np.flatnonzero(groups.sizes > 1))
-    images = np.append(paired, np.flatnonzero(groups.sizes == 1))[:_CURVE_IMAGES]
-    rows, exists = groups.draw(images, ROWS_PER_GROUP * math.ceil(20 / len(images)), rng)
-    X, y = X[rows[exists]], groups.codes[rows[exists]]
-    sources = None if groups.sources is None else groups.sources[rows[exists]]
+def _gain_curve(X: np.ndarray, siblings: Siblings, rng: np.random.Generator) -> np.ndarray:
+    paired = rng.permutation(np.flatnonzero(siblings.sizes > 1))
+    images = np.append(paired, np.flatnonzero(siblings.sizes == 1))[:_CURVE_IMAGES]
+    rows, exists = siblings.draw(images, ROWS_PER_LABEL * math.ceil(20 / len(images)), rng)
+    X, y = X[rows[exists]], siblings.codes[rows[exists]]
+    sources = None if siblings.sources is None else siblings.sources[rows[exists]]
     return np.array(
         [retrieval_score(X[:, : size + 1], y, groups=sources) for size in range(X.shape[1])]
     )

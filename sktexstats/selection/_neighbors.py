@@ -9,8 +9,8 @@ from torch import Tensor
 
 from sktexstats._utils import batch_pixels
 
-from ._groups import Groups
-from ._net import ROWS_PER_GROUP
+from ._net import ROWS_PER_LABEL
+from ._siblings import Siblings
 
 _BLOCK_IMAGES = 100
 _MAX_BLOCKS = 12
@@ -29,16 +29,18 @@ class NeighborObjective:
     """
 
     def __init__(
-        self, X: np.ndarray, groups: Groups, rng: np.random.Generator, device: torch.device
+        self, X: np.ndarray, siblings: Siblings, rng: np.random.Generator, device: torch.device
     ) -> None:
         # Single rows can only be strangers, so they come last if not all images fit.
-        order = rng.permutation(len(groups))
-        order = order[np.argsort(groups.sizes[order] < 2, kind="stable")]
-        repeats = math.ceil(min(groups.sizes.mean() / ROWS_PER_GROUP, _BLOCK_IMAGES * _MAX_BLOCKS))
-        count = min(len(groups) * repeats, _BLOCK_IMAGES * _MAX_BLOCKS)
+        order = rng.permutation(len(siblings))
+        order = order[np.argsort(siblings.sizes[order] < 2, kind="stable")]
+        repeats = math.ceil(
+            min(siblings.sizes.mean() / ROWS_PER_LABEL, _BLOCK_IMAGES * _MAX_BLOCKS)
+        )
+        count = min(len(siblings) * repeats, _BLOCK_IMAGES * _MAX_BLOCKS)
         n_blocks = math.ceil(count / _BLOCK_IMAGES)
         images = np.resize(order, (n_blocks, math.ceil(count / n_blocks)))
-        rows, exists = groups.draw(images, ROWS_PER_GROUP, rng)
+        rows, exists = siblings.draw(images, ROWS_PER_LABEL, rng)
 
         def on_device(array: np.ndarray) -> Tensor:
             return torch.from_numpy(np.ascontiguousarray(array, np.float32)).to(device)
@@ -49,9 +51,9 @@ class NeighborObjective:
         strangers = (images[:, :, None] != images[:, None])[:, :, None] & exists.mT[:, None]
         self._barrier = on_device(np.where(strangers, 0, np.inf)).flatten(2)
         self._sources = None
-        if groups.sources is not None:  # One source may hold several classes.
-            self._sources = torch.from_numpy(groups.sources[rows].mT.copy()).to(device)
-        self._units = [(b, crop) for crop in range(ROWS_PER_GROUP) for b in range(n_blocks)]
+        if siblings.sources is not None:  # One source may hold several classes.
+            self._sources = torch.from_numpy(siblings.sources[rows].mT.copy()).to(device)
+        self._units = [(b, crop) for crop in range(ROWS_PER_LABEL) for b in range(n_blocks)]
         self._chunk_values = 4 * batch_pixels(device)
 
     def race(

@@ -3,21 +3,22 @@
 import math
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import torch
 from skorch import NeuralNet
-from skorch.callbacks import Callback
+from skorch.callbacks import Callback, LRScheduler
 from skorch.dataset import Dataset
 from torch import Tensor, nn
+from torch.optim.lr_scheduler import CosineAnnealingLR
 
 from sktexstats._utils import plain_torch
 
-from ._groups import Groups
 from ._loss import LiftedStructureLoss, NeighborLoss
+from ._siblings import Siblings
 
-ROWS_PER_GROUP = 5
+ROWS_PER_LABEL = 5
 
 Layers: TypeAlias = list[tuple[np.ndarray, np.ndarray]]
 """The weights and the bias of each layer."""
@@ -63,7 +64,7 @@ class StatTexNet(nn.Module):
 
 
 class GroupBatches:
-    """An epoch of batches that visits every group, with up to five rows from each."""
+    """An epoch of batches that visits every label, with up to five rows from each."""
 
     def __init__(self, dataset: Dataset, batch_size: int, rng: np.random.Generator) -> None:
         self.dataset = dataset
@@ -71,41 +72,31 @@ class GroupBatches:
         self.rng = rng
 
     def __iter__(self) -> Iterator[tuple[Tensor, Tensor]]:
-        X, labels, groups = self.dataset.X, self.dataset.y, self.dataset.groups
-        shape = math.ceil(len(groups) / self.batch_size), self.batch_size
-        # Groups come round again to fill the last batch, or the only one.
-        order = self.rng.permutation(len(groups))[np.arange(math.prod(shape)) % len(groups)]
-        rows, exists = groups.draw(order.reshape(shape), ROWS_PER_GROUP, self.rng)
+        X, labels, siblings = self.dataset.X, self.dataset.y, self.dataset.siblings
+        shape = math.ceil(len(siblings) / self.batch_size), self.batch_size
+        # Labels come round again to fill the last batch, or the only one.
+        order = self.rng.permutation(len(siblings))[np.arange(math.prod(shape)) % len(siblings)]
+        rows, exists = siblings.draw(order.reshape(shape), ROWS_PER_LABEL, self.rng)
         epoch = torch.from_numpy(rows[exists]).to(X.device, non_blocking=True)
         for batch in epoch.split(exists.sum((1, 2)).tolist()):
             yield X.index_select(0, batch), labels.index_select(0, batch)
 
 
 class GroupedRows(Dataset):
-    def __init__(self, X: np.ndarray, groups: Groups, device: torch.device) -> None:
-        codes = groups.codes if groups.sources is None else np.c_[groups.codes, groups.sources]
+    def __init__(self, X: np.ndarray, siblings: Siblings, device: torch.device) -> None:
+        codes = (
+            siblings.codes if siblings.sources is None else np.c_[siblings.codes, siblings.sources]
+        )
         labels = torch.from_numpy(codes).to(device, torch.int32)
         # joblib hands workers read-only arrays, which torch.from_numpy warns about.
         super().__init__(
             torch.from_numpy(np.require(X, requirements=["C", "W"])).to(device), labels
         )
-        self.groups = groups
+        self.siblings = siblings
 
 
-class CosineDecay(Callback):
-    """Lower the learning rate to zero along half a cosine, step by step."""
-
-    def __init__(self, n_steps: int) -> None:
-        self.n_steps = n_steps
-
-    def initialize(self) -> "CosineDecay":
-        self.step_ = 0
-        return self
-
-    def on_batch_begin(self, net: NeuralNet, **kwargs: Any) -> None:
-        factor = (1 + math.cos(math.pi * self.step_ / self.n_steps)) / 2
-        net.optimizer_.param_groups[0]["lr"] = net.lr * factor
-        self.step_ += 1
+# Pickles of format 1 hold a callback of this name, whose schedule has run out.
+CosineDecay = Callback
 
 
 class ColumnPenalty(Callback):
@@ -114,7 +105,7 @@ class ColumnPenalty(Callback):
     def __init__(self, strength: float) -> None:
         self.strength = strength
 
-    def on_grad_computed(self, net: NeuralNet, named_parameters: Any, **kwargs: Any) -> None:
+    def on_grad_computed(self, net: NeuralNet, named_parameters: object, **kwargs: object) -> None:
         weights = net.module_.layers[0].weight
         weights.grad.add_(nn.functional.normalize(weights.detach(), dim=0), alpha=self.strength)
 
@@ -142,14 +133,13 @@ class Training(NamedTuple):
 @plain_torch()
 @torch.inference_mode(False)
 @torch.enable_grad()
-def train_net(X: np.ndarray, groups: Groups, settings: Training, seed: int) -> NeuralNet:
+def train_net(X: np.ndarray, siblings: Siblings, settings: Training, seed: int) -> NeuralNet:
     """Train on standardised float32 rows. The net that comes back holds nothing on a GPU."""
     module = StatTexNet(settings.sizes, settings.dropout, seed)
     # A constant column gets no gradient, and would keep its random weights.
-    module.layers[0].get_parameter("weight").detach()[
-        :, torch.from_numpy(np.flatnonzero(~X.any(axis=0)))
-    ] = 0
-    n_steps = settings.n_epochs * math.ceil(len(groups) / settings.batch_size)
+    constant = torch.from_numpy(~X.any(axis=0))
+    module.layers[0].get_parameter("weight").detach()[:, constant] = 0
+    n_steps = settings.n_epochs * math.ceil(len(siblings) / settings.batch_size)
     net = NeuralNet(
         module,
         make_criterion(settings.loss, settings.margin, settings.normalize),
@@ -162,7 +152,7 @@ def train_net(X: np.ndarray, groups: Groups, settings: Training, seed: int) -> N
         iterator_train__rng=np.random.default_rng(seed),
         train_split=None,
         callbacks=[
-            *[CosineDecay(n_steps)] * settings.cosine,
+            *[LRScheduler(CosineAnnealingLR, step_every="batch", T_max=n_steps)] * settings.cosine,
             *[ColumnPenalty(settings.penalty)] * bool(settings.penalty),
         ],
         callbacks__epoch_timer=None,
@@ -173,7 +163,8 @@ def train_net(X: np.ndarray, groups: Groups, settings: Training, seed: int) -> N
         device=settings.device,
     ).initialize()
     # NeuralNet.fit would swallow Ctrl-C and return a half-trained net.
-    net.fit_loop(GroupedRows(X, groups, settings.device))
+    net.notify("on_train_begin")
+    net.fit_loop(GroupedRows(X, siblings, settings.device))
 
     net.optimizer_.state.clear()
     module.generator = None

@@ -10,14 +10,16 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_consistent_length, validate_data
 
 from sktexstats._utils import plain_torch, run_tasks
 
 from ._base import BaseStatSelector, rank_descending, standardize
-from ._groups import Classes, Groups, group_rows
-from ._net import ROWS_PER_GROUP, Layers, apply_layers
+from ._net import ROWS_PER_LABEL, Layers, apply_layers
 from ._predictor_values import sample_values
+from ._siblings import Classes, Siblings, find_siblings
 
 # A net with hidden layers is explained on at most this many images.
 MAX_EXPLAINED_IMAGES = 400
@@ -32,27 +34,34 @@ class NetGame:
         self.ranker = ranker
 
     @staticmethod
-    def snapshot(estimator: Any) -> Any:
+    def snapshot(estimator: BaseEstimator) -> Any:
         return copy.copy(estimator)  # A net's fit replaces all that it holds.
 
-    def train(self, net: Any, X: Any, y: Any, sources: Any) -> Any:
+    def train(self, net: Any, X: ArrayLike, y: ArrayLike | None, sources: ArrayLike | None) -> Any:
         return net.fit(X, y, sources)
 
-    def explain(self, X: Any, values: np.ndarray, y: Any, sources: Any, seed: int) -> np.ndarray:
+    def explain(
+        self,
+        X: ArrayLike,
+        values: np.ndarray,
+        y: ArrayLike | None,
+        sources: ArrayLike | None,
+        seed: int,
+    ) -> np.ndarray:
         """Set the ranker's values, and return each run's importances."""
         ranker, net = self.ranker, self.ranker.estimator_
         validate_data(net, X, reset=False, skip_check_array=True)
-        groups = group_rows(y, sources, contrasting=False)
-        check_consistent_length(values, groups.codes)
+        siblings = find_siblings(y, sources, contrasting=False)
+        check_consistent_length(values, siblings.codes)
         ranker.mean_, ranker.scale_ = net.mean_, net.scale_
         if len(net._layers[0]) == 1:
-            means, shares = _weighted_means(values, groups)
+            means, shares = _weighted_means(values, siblings)
             means, shares = (means - net.mean_) / net.scale_, shares[:, None]
             runs = [(shares * _exact_values(layers, means)).sum(0) for layers in net._layers]
         else:
             rows = standardize(values, net.mean_, net.scale_)
             runs = run_tasks(
-                [partial(_sampled_values, layers, rows, groups, seed) for layers in net._layers],
+                [partial(_sampled_values, layers, rows, siblings, seed) for layers in net._layers],
                 n_jobs=ranker.n_jobs,
                 verbose=ranker.verbose,
                 description="Explaining",
@@ -83,20 +92,26 @@ class NetGame:
         runs = self.ranker.estimator_._layers
         return np.array([np.square(apply_layers(layers, mean_row)).sum() for layers in runs]), None
 
-    def score(self, X: Any, y: Any, sample_weight: Any, sources: Any) -> float:
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        sources: ArrayLike | None,
+    ) -> float:
         return BaseStatSelector.score(self.ranker, X, y, sample_weight, sources)
 
 
-def _weighted_means(X: np.ndarray, groups: Groups) -> tuple[np.ndarray, np.ndarray]:
+def _weighted_means(X: np.ndarray, siblings: Siblings) -> tuple[np.ndarray, np.ndarray]:
     """Return rows whose squared embeddings, under these weights, add up to the game's worth."""
-    if not isinstance(groups, Classes):
-        return groups.means(X), np.full(len(groups), 1 / len(groups))
+    if not isinstance(siblings, Classes):
+        return siblings.means(X), np.full(len(siblings), 1 / len(siblings))
     # All of a class's pairs, less those within each of its sources.
-    pairs, own_pairs = groups.sizes**2.0, groups.parts.sizes**2.0
-    classes = groups.part_classes.codes
+    pairs, own_pairs = siblings.sizes**2.0, siblings.parts.sizes**2.0
+    classes = siblings.part_classes.codes
     n_pairs = pairs - np.bincount(classes, own_pairs)
     scales = (n_pairs > 0) / n_pairs.clip(1) / np.count_nonzero(n_pairs)
-    means = np.vstack([groups.means(X), groups.parts.means(X)])
+    means = np.vstack([siblings.means(X), siblings.parts.means(X)])
     return means, np.r_[pairs * scales, -own_pairs * scales[classes]]
 
 
@@ -110,17 +125,17 @@ def _exact_values(layers: Layers, rows: np.ndarray) -> np.ndarray:
 
 
 @plain_torch()
-def _sampled_values(layers: Layers, X: np.ndarray, groups: Groups, seed: int) -> np.ndarray:
+def _sampled_values(layers: Layers, X: np.ndarray, siblings: Siblings, seed: int) -> np.ndarray:
     """Estimate the same game for a net with hidden layers."""
     import shap  # Takes seconds, and linear nets do without it.
 
     rng = np.random.default_rng(seed)
-    images = rng.permutation(len(groups))[:MAX_EXPLAINED_IMAGES]
-    if is_classes := isinstance(groups, Classes):  # Each comes as often as its rows allow.
-        paired = rng.permutation(np.flatnonzero(groups.part_classes.sizes > 1))
-        n_draws = len(paired) * math.ceil(len(X) / len(paired) / ROWS_PER_GROUP)
+    images = rng.permutation(len(siblings))[:MAX_EXPLAINED_IMAGES]
+    if is_classes := isinstance(siblings, Classes):  # Each comes as often as its rows allow.
+        paired = rng.permutation(np.flatnonzero(siblings.part_classes.sizes > 1))
+        n_draws = len(paired) * math.ceil(len(X) / len(paired) / ROWS_PER_LABEL)
         images = np.resize(paired, min(n_draws, MAX_EXPLAINED_IMAGES))
-    rows, exists = groups.draw(images, 2 * ROWS_PER_GROUP, rng)
+    rows, exists = siblings.draw(images, 2 * ROWS_PER_LABEL, rng)
     crops = torch.from_numpy(X[rows[exists]])
     owners = torch.from_numpy(np.nonzero(exists)[0])
     shares = 1 / torch.bincount(owners)[:, None].float()

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.utils.validation import check_consistent_length
 
@@ -24,16 +26,25 @@ class PredictorExplanation:
         self.ranker = ranker
 
     @staticmethod
-    def snapshot(estimator: Any) -> Any:
+    def snapshot(estimator: BaseEstimator) -> Any:
         return copy.deepcopy(estimator)
 
-    def train(self, predictor: Any, X: Any, y: Any, sources: Any) -> Any:
+    def train(
+        self, predictor: BaseEstimator, X: ArrayLike, y: ArrayLike | None, sources: ArrayLike | None
+    ) -> Any:
         # A search must keep each source on one side of its splits.
         if sources is not None and isinstance(predictor, GridSearchCV | RandomizedSearchCV):
             return predictor.fit(X, y, groups=sources)
         return predictor.fit(X, y)
 
-    def explain(self, X: Any, values: np.ndarray, y: Any, sources: Any, seed: int) -> np.ndarray:
+    def explain(
+        self,
+        X: ArrayLike,
+        values: np.ndarray,
+        y: ArrayLike | None,
+        sources: ArrayLike | None,
+        seed: int,
+    ) -> np.ndarray:
         """Set the ranker's values, and return the importances as one run."""
         ranker = self.ranker
         check_consistent_length(values, y, sources)
@@ -76,7 +87,13 @@ class PredictorExplanation:
     def base_values_and_data(self) -> tuple[np.ndarray, np.ndarray]:
         return self.ranker._base_values, self.ranker._explained_rows
 
-    def score(self, X: Any, y: Any, sample_weight: Any, sources: Any) -> float:
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike | None,
+        sample_weight: ArrayLike | None,
+        sources: ArrayLike | None,
+    ) -> float:
         ranker = self.ranker
         rows, kept = ranker._check_input(X), ranker.get_support()
         if not np.array_equal(ranker._scored_columns, kept):

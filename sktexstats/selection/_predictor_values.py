@@ -1,12 +1,13 @@
 """Shapley values of a classifier or regressor, which always add up to its output."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 from scipy.special import expit, softmax
+from sklearn.base import BaseEstimator
 
 _METHODS = ("predict_proba", "decision_function", "predict")
 # Evaluations for each row when sampling, but at least one order of the columns and its reverse.
@@ -32,7 +33,7 @@ def find_background(X: np.ndarray) -> np.ndarray:
 
 
 def predictor_values(
-    predictor: Any,
+    predictor: BaseEstimator,
     X: np.ndarray,
     background: np.ndarray,
     names: np.ndarray | None,
@@ -57,7 +58,7 @@ def predictor_values(
         ) from error
 
 
-def _output(predictor: Any, method: str, names: np.ndarray | None) -> Output:
+def _output(predictor: BaseEstimator, method: str, names: np.ndarray | None) -> Output:
     def output(X: np.ndarray) -> np.ndarray:
         found = getattr(predictor, method)(X if names is None else pd.DataFrame(X, columns=names))
         found = np.hstack(found) if isinstance(found, list) else np.asarray(found)
@@ -72,7 +73,7 @@ def _output(predictor: Any, method: str, names: np.ndarray | None) -> Output:
 
 
 def _exact_values(
-    predictor: Any, outputs: dict[str, Output], X: np.ndarray, background: np.ndarray
+    predictor: BaseEstimator, outputs: dict[str, Output], X: np.ndarray, background: np.ndarray
 ) -> Iterator[Values]:
     weights = getattr(predictor, "coef_", None)
     # A multi-class SVC has coef_ too, but a row for each pair of classes.

@@ -2,25 +2,32 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_array, check_consistent_length
 
 from sktexstats._utils import plain_torch
 
-from ._groups import Groups, group_rows
+from ._siblings import Siblings, find_siblings
 
 BLOCK_ROWS = 10_000
-# Larger groups are split between blocks in pieces of this size.
+# Larger labels are split between blocks in pieces of this size.
 _PIECE_ROWS = 100
 # The number of distances held at once.
 _CHUNK_DISTANCES = 2**20
 
 
-def retrieval_score(X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None) -> float:
+def retrieval_score(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+) -> float:
     """Return the mean average precision at R (MAP@R) under Euclidean distance.
 
     Each row is a query for the R other rows with its label. Its score is the mean, over the first
@@ -53,36 +60,36 @@ def retrieval_score(X: Any, y: Any, *, sample_weight: Any = None, groups: Any = 
     >>> retrieval_score([[0.0], [0.1], [5.0], [5.1]], ["a", "a", "b", "b"])
     1.0
     """
-    X = check_array(X, dtype=[np.float64, np.float32], input_name="X")
-    grouped = group_rows(y, groups)
+    X = np.asarray(check_array(X, dtype=[np.float64, np.float32], input_name="X"))
+    siblings = find_siblings(y, groups)
     weights = np.ones(len(X)) if sample_weight is None else np.asarray(sample_weight, float)
-    check_consistent_length(X, grouped.codes, weights)
+    check_consistent_length(X, siblings.codes, weights)
     precisions = np.empty(len(X))
-    for rows in _blocks(grouped):
-        sources = None if grouped.sources is None else torch.from_numpy(grouped.sources[rows])
-        precisions[rows] = _average_precisions(X[rows], grouped.codes[rows], sources)
+    for rows in _blocks(siblings):
+        sources = None if siblings.sources is None else torch.from_numpy(siblings.sources[rows])
+        precisions[rows] = _average_precisions(X[rows], siblings.codes[rows], sources)
     queries = ~np.isnan(precisions)
     if weights.ndim != 1 or not ((weights >= 0).all() and 0 < weights[queries].sum() < math.inf):
         raise ValueError("sample_weight must be finite, not negative, and not zero on all queries.")
     return float(np.average(precisions[queries], weights=weights[queries]))
 
 
-def _blocks(groups: Groups) -> Iterator[np.ndarray]:
-    """Yield the rows of each block, with each group's rows adjacent."""
-    n_rows = len(groups.rows)
-    within_group = np.arange(n_rows) - np.repeat(groups.starts, groups.sizes)
-    pieces = np.cumsum(within_group % _PIECE_ROWS == 0) - 1
+def _blocks(siblings: Siblings) -> Iterator[np.ndarray]:
+    """Yield the rows of each block, with each label's rows adjacent."""
+    n_rows = len(siblings.rows)
+    within_label = np.arange(n_rows) - np.repeat(siblings.starts, siblings.sizes)
+    pieces = np.cumsum(within_label % _PIECE_ROWS == 0) - 1
     n_blocks = math.ceil(n_rows / BLOCK_ROWS)
     blocks = np.random.default_rng(0).permutation(pieces[-1] + 1)[pieces] % n_blocks
     for block in range(n_blocks):
-        yield groups.rows[blocks == block]
+        yield siblings.rows[blocks == block]
 
 
 @plain_torch()
 def _average_precisions(
     X: np.ndarray, codes: np.ndarray, sources: torch.Tensor | None
 ) -> np.ndarray:
-    """Score each row of a block whose groups are adjacent; NaN for a row with no sibling."""
+    """Score each row of a block whose siblings are adjacent; NaN for a row with no sibling."""
     points = torch.from_numpy(X - X.mean(axis=0, dtype=np.float64))
     squares = points.square().sum(1)
     _, starts, inverse, sizes = map(torch.from_numpy, np.unique_all(codes))
@@ -111,7 +118,7 @@ def _average_precisions(
     return torch.cat(precisions).numpy()
 
 
-def embedding_scorer(estimator: Any, X: Any, y: Any) -> float:
+def embedding_scorer(estimator: BaseEstimator, X: ArrayLike, y: ArrayLike) -> float:
     """Score a net's embedding by `retrieval_score`; pass it as ``scoring=``.
 
     Parameters

@@ -1,10 +1,12 @@
 """Ranking columns by their Shapley values."""
 
-from typing import Any, Self
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
-from sklearn.base import MetaEstimatorMixin, clone
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -14,16 +16,21 @@ from sktexstats._utils import Device, Seed, all_or_nothing, draw_seeds
 from ._base import FLOATS, BaseStatSelector, count_selected, rank_descending
 from ._contrastive import ContrastiveStatSelector
 from ._elimination import check_step
-from ._groups import encode_labels
 from ._net_game import NetGame
 from ._predictor_explanation import PredictorExplanation
+from ._siblings import encode_labels
+
+if TYPE_CHECKING:
+    from shap import Explanation
+
+ColumnGroups: TypeAlias = pd.Series | dict[str, str] | ArrayLike
 
 
-def _thawed(estimator: Any) -> Any:
+def _thawed(estimator: BaseEstimator) -> BaseEstimator:
     return estimator.estimator if isinstance(estimator, FrozenEstimator) else estimator
 
 
-def _is_net(estimator: Any) -> bool:
+def _is_net(estimator: BaseEstimator) -> bool:
     return isinstance(_thawed(estimator), ContrastiveStatSelector | None)
 
 
@@ -109,7 +116,7 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: BaseEstimator | None = None,
         *,
         n_features_to_select: float | None = None,
         step: float | str | None = "auto",
@@ -129,7 +136,9 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
         self.verbose = verbose
 
     @all_or_nothing
-    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: ArrayLike, y: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
         """Fit the estimator, unless ``prefit``, and compute its Shapley values on these rows.
 
         Parameters
@@ -179,14 +188,14 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
         explained = getattr(self, "estimator_", self.estimator)
         return NetGame(self) if _is_net(explained) else PredictorExplanation(self)
 
-    def _snapshot(self) -> Any:
+    def _snapshot(self) -> BaseEstimator:
         """Copy the fitted estimator, so that refitting the original changes nothing."""
         if self.estimator is None:
             raise ValueError("prefit=True needs a fitted estimator.")
         check_is_fitted(self.estimator)
         return self._method().snapshot(_thawed(self.estimator))
 
-    def _seeded_clone(self, seed: int) -> Any:
+    def _seeded_clone(self, seed: int) -> BaseEstimator:
         if self.estimator is None:
             estimator = ContrastiveStatSelector(device=self.device, verbose=self.verbose)
         else:
@@ -203,7 +212,13 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
             self._targets = None  # It holds the trained copy for `score`, but not y.
             self._seed, self._sources, self._is_exact = 0, None, True
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> float:
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> float:
         """Score the selected columns.
 
         For a net this is `~sktexstats.retrieval_score`, standardised as in `fit`. For a predictor
@@ -229,12 +244,12 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
         return self._method().score(X, y, sample_weight, groups)
 
     @available_if(lambda self: _is_net(self.estimator))
-    def embed(self, X: Any) -> np.ndarray:
+    def embed(self, X: ArrayLike) -> np.ndarray:
         """Return the net's embedding; see `ContrastiveStatSelector.embed`."""
         check_is_fitted(self)
         return self.estimator_.embed(X)
 
-    def explain(self, X: Any) -> Any:
+    def explain(self, X: ArrayLike) -> "Explanation":
         """Return the Shapley values of new rows, against the background seen in `fit`.
 
         For a net, each row plays the game as an image of its own, so its values add up to the
@@ -255,7 +270,7 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
         values, base_values = self._method().explain_rows(rows)
         return self._explanation(values, base_values, rows.copy(), self._input_names())
 
-    def get_group_importances(self, groups: Any) -> pd.Series:
+    def get_group_importances(self, column_groups: ColumnGroups) -> pd.Series:
         """Return the importance of groups of columns.
 
         A group's Shapley value is the sum of its members' signed values, and its importance is
@@ -263,7 +278,7 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
 
         Parameters
         ----------
-        groups : Series, dict or array-like of shape (n_features,)
+        column_groups : Series, dict or array-like of shape (n_features,)
             Each column's group, such as ``transformer.get_feature_info()["group"]``. A Series or
             dict is looked up by name if `fit` saw names.
 
@@ -272,18 +287,18 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
         Series
             Indexed by group, largest first.
         """
-        names, sums = self._sum_by_group(groups)
+        names, sums = self._sum_by_group(column_groups)
         importances = np.abs(sums).reshape(*sums.shape[:2], -1).mean(axis=(0, 2))
         return pd.Series(importances, names.rename("group"), name="shapley").sort_values(
             ascending=False
         )
 
-    def get_explanation(self, groups: Any = None) -> Any:
+    def get_explanation(self, column_groups: ColumnGroups | None = None) -> "Explanation":
         """Return the signed values as a `shap.Explanation`, for shap's own plots.
 
         Parameters
         ----------
-        groups : Series, dict or array-like of shape (n_features,), default=None
+        column_groups : Series, dict or array-like of shape (n_features,), default=None
             Sum the values within these groups, as in `get_group_importances`.
 
         Returns
@@ -292,15 +307,21 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
             With a row for each run of a net, or for each row that a predictor was explained on.
         """
         check_is_fitted(self)
-        if groups is None:
+        if column_groups is None:
             names, values = self._input_names(), self.shap_values_
         else:
-            names, values = self._sum_by_group(groups)
+            names, values = self._sum_by_group(column_groups)
         base_values, data = self._method().base_values_and_data()
-        data = data if groups is None else None
+        data = data if column_groups is None else None
         return self._explanation(values, base_values, data, names)
 
-    def _explanation(self, values: np.ndarray, base_values: Any, data: Any, names: Any) -> Any:
+    def _explanation(
+        self,
+        values: np.ndarray,
+        base_values: np.ndarray,
+        data: np.ndarray | None,
+        names: Iterable[str],
+    ) -> "Explanation":
         import shap  # Takes seconds, and linear nets do without it.
 
         classes = getattr(self.estimator_, "classes_", ())
@@ -310,19 +331,19 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
             values, base_values, data, feature_names=list(names), output_names=outputs
         )
 
-    def _input_names(self) -> Any:
+    def _input_names(self) -> Sequence[str]:
         return getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)])
 
-    def _sum_by_group(self, groups: Any) -> tuple[pd.Index, np.ndarray]:
+    def _sum_by_group(self, column_groups: ColumnGroups) -> tuple[pd.Index, np.ndarray]:
         check_is_fitted(self)
-        by_name = isinstance(groups, dict) or (
-            isinstance(groups, pd.Series)
-            and hasattr(self, "feature_names_in_")
-            and not isinstance(groups.index, pd.RangeIndex)
+        labels = pd.Series(column_groups)
+        by_name = isinstance(column_groups, dict) or (
+            hasattr(self, "feature_names_in_") and not isinstance(labels.index, pd.RangeIndex)
         )
-        groups = pd.Series(groups)
-        codes, names = pd.factorize(groups.reindex(self._input_names()) if by_name else groups)
+        codes, names = pd.factorize(labels.reindex(self._input_names()) if by_name else labels)
         if len(codes) != self.n_features_in_ or (codes < 0).any():
-            raise ValueError(f"groups must name a group for all {self.n_features_in_} columns.")
+            raise ValueError(
+                f"column_groups must name a group for all {self.n_features_in_} columns."
+            )
         sums = [self.shap_values_[:, codes == code].sum(axis=1) for code in range(len(names))]
         return names, np.stack(sums, axis=1)

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils.validation import check_consistent_length
 
 from sktexstats._utils import Seed, check_int, make_rng
 
-from ._groups import encode_labels
+from ._siblings import encode_labels
 
 # The rows that a label may have and still pass for an image, among few labels and among many.
 _MOST_CROPS = (5, 16)
@@ -52,7 +53,7 @@ class TextureKFold(BaseCrossValidator):
         self.random_state = random_state
 
     def split(
-        self, X: Any, y: Any = None, groups: Any = None
+        self, X: ArrayLike, y: ArrayLike | None = None, groups: ArrayLike | None = None
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield the row numbers of each training and test set.
 
@@ -82,7 +83,12 @@ class TextureKFold(BaseCrossValidator):
             held_out = turns % self.n_splits == fold
             yield np.flatnonzero(~held_out), np.flatnonzero(held_out)
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+    def get_n_splits(
+        self,
+        X: ArrayLike | None = None,
+        y: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> int:
         """Return the number of folds."""
         return self.n_splits
 

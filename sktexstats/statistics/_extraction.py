@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
-from sktexstats._utils import Device, Memory, Seed, batch_pixels, resolve_device
+from sktexstats._utils import Device, Execution, Memory, Seed, batch_pixels, resolve_device
 from sktexstats.images import (
     Color,
     Cropper,
@@ -32,7 +32,7 @@ _N_SHAPES_SAMPLED = 5
 
 def extract_crop_statistics(
     images: Images,
-    transformer: Any = None,
+    transformer: BaseEstimator | None = None,
     *,
     color: Color = False,
     size: int = 128,
@@ -105,18 +105,18 @@ def extract_crop_statistics(
     if transformer is None or isinstance(transformer, SteerableStatsTransformer):
         n_jobs = getattr(transformer, "n_jobs", None) if n_jobs is None else n_jobs
         transformer = worker_transformer(transformer, device, color)
-    shared: dict[str, Any] = {"n_jobs": n_jobs, "memory": memory, "verbose": verbose}
+    shared: Execution = {"n_jobs": n_jobs, "memory": memory, "verbose": verbose}
     return measure_crops(images, transformer, cropper, skipping, color, device, **shared)
 
 
 def measure_crops(
     images: Images,
-    transformer: Any,
+    transformer: BaseEstimator,
     cropper: Cropper,
     skipping: Skipping,
     color: Color = False,
     device: Device = "auto",
-    **execution: Any,
+    **execution: Unpack[Execution],
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """Stream crops through a worker, which this fits, or through a user's fitted transformer."""
     sources = list_sources(images)
@@ -131,9 +131,10 @@ def measure_crops(
     else:
         check_is_fitted(transformer)
         read, measure = _reader_for(transformer, color), partial(_transform_crops, transformer)
-    # As many images as a batch has crops, so that their crops fill whole batches.
-    n_pixels = cropper.n_crops * batch_pixels(resolve_device(device))
-    job = Job(read, cropper.prepare, measure, n_pixels, skipping)
+    is_on_gpu = (device := resolve_device(device)).type == "cuda"
+    # A CPU takes as many images as a batch has crops, so that their crops fill whole batches.
+    n_pixels = (1 if is_on_gpu else cropper.n_crops) * batch_pixels(device)
+    job = Job(read, cropper.prepare, measure, n_pixels, skipping, is_on_gpu)
     rows = stream(job, sources, description="Measuring crops", **execution)
     values = np.concatenate(list(rows.values()))
     X = pd.DataFrame(values, columns=transformer.get_feature_names_out(), copy=False)
@@ -144,7 +145,7 @@ def _overrides_transform(worker: SteerableStatsTransformer) -> bool:
     return type(worker).transform is not SteerableStatsTransformer.transform
 
 
-def _reader_for(transformer: Any, color: Color) -> Callable[[Source], np.ndarray]:
+def _reader_for(transformer: BaseEstimator, color: Color) -> Callable[[Source], np.ndarray]:
     """Read images as a `SteerableStatsTransformer` inside a Pipeline or the like wants them."""
     parts = transformer.get_params().values() if hasattr(transformer, "get_params") else ()
     inner = [part for part in parts if isinstance(part, SteerableStatsTransformer)]
@@ -156,7 +157,7 @@ def _reader_for(transformer: Any, color: Color) -> Callable[[Source], np.ndarray
 
 
 def _transform_crops(
-    transformer: Any, crops: list[np.ndarray], names: list[str]
+    transformer: BaseEstimator, crops: list[np.ndarray], names: list[str]
 ) -> list[np.ndarray]:
     try:
         values = transformer.transform(stack_images([crop for own in crops for crop in own]))

@@ -29,7 +29,7 @@ from ._output_columns import OutputColumns, Windows
 from ._regions import check_region_sizes, labels_to_regions, masks_to_regions
 from ._tiling import fill_map
 
-# A few batches are gathered at a time, so that images of mixed sizes find their like.
+# On a CPU a few batches are gathered at a time, so that images of mixed sizes find their like.
 _BATCHES_GATHERED = 10
 
 
@@ -56,9 +56,10 @@ class Meter(NamedTuple):
         return [region.name for region in self.module._layout(geometry).regions]
 
     def job(self, skipping: Skipping, check_scale: bool = False) -> Job:
-        n_pixels = max(_BATCHES_GATHERED * batch_pixels(self.device), 1)
+        is_on_gpu = self.device.type == "cuda"
+        n_pixels = max((1 if is_on_gpu else _BATCHES_GATHERED) * batch_pixels(self.device), 1)
         prepare = partial(self._prepare, check_scale)
-        return Job(self.read, prepare, self.measure, n_pixels, skipping)
+        return Job(self.read, prepare, self.measure, n_pixels, skipping, is_on_gpu)
 
     def read(self, source: Source) -> np.ndarray:
         return source.read_with_gaps(self.module.color, self.omit_nan)

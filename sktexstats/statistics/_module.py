@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import compress
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -21,9 +21,9 @@ from sktexstats._core import (
     whole_layout,
 )
 from sktexstats._tables import REGION_SEPARATOR, Labels, as_labels, describe, get_table, select
-from sktexstats._utils import Shape, check_choice, check_int, plain_torch
-from sktexstats.images import MAX_BANDS, Color, check_batch_size, check_color
-from sktexstats.pyramid import check_tensor
+from sktexstats._utils import Names, Shape, check_choice, check_int, plain_torch
+from sktexstats.images import MAX_BANDS, Color, ImageLike, Images, check_batch_size, check_color
+from sktexstats.pyramid import Boundary, check_tensor
 
 from ._pooling import Pooling, check_pooling, pooled_layout
 from ._regions import check_region_sizes, is_measurable, masks_to_regions
@@ -31,7 +31,7 @@ from ._regions import check_region_sizes, is_measurable, masks_to_regions
 _BOUNDARIES = ("auto", "wrap", "zero", "reflect")
 
 
-def _in_all_windows(names: Any) -> Labels:
+def _in_all_windows(names: Names | None) -> Labels:
     labels = as_labels(names)
     return labels and tuple(label.partition(REGION_SEPARATOR)[0] for label in labels)
 
@@ -93,8 +93,8 @@ class TextureStatistics(torch.nn.Module):
         color: Color = False,
         boundary: str = "auto",
         pooling: Pooling | None = None,
-        include: Any = None,
-        exclude: Any = None,
+        include: Names | None = None,
+        exclude: Names | None = None,
         batch_size: int | str = "auto",
     ) -> None:
         super().__init__()
@@ -133,7 +133,7 @@ class TextureStatistics(torch.nn.Module):
         return get_table(*self._settings, self.color is True, count or 0)
 
     @plain_torch()
-    def forward(self, images: Tensor, masks: Any = None) -> Tensor:
+    def forward(self, images: Tensor, masks: Images | ImageLike | None = None) -> Tensor:
         """Measure images.
 
         Parameters
@@ -191,8 +191,8 @@ class TextureStatistics(torch.nn.Module):
     ) -> Geometry:
         return find_geometry(table, self._boundary(table), (shape[-2], shape[-1]), dtype, device)
 
-    def _boundary(self, table: Table) -> Any:
-        return table.boundary if self.boundary == "auto" else self.boundary
+    def _boundary(self, table: Table) -> Boundary:
+        return table.boundary if self.boundary == "auto" else cast(Boundary, self.boundary)
 
     def _layout(self, geometry: Geometry, regions: list[Region] | None = None) -> Layout:
         if regions is not None:

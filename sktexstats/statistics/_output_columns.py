@@ -1,13 +1,14 @@
 """The transformer's output columns: a table's, and under pooling those of each window."""
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from sktexstats._core import Table
 from sktexstats._tables import REGION_SEPARATOR, Labels, as_labels, describe, find_columns
-from sktexstats._utils import Shape
+from sktexstats._utils import Names, Shape
 
 
 class Windows(NamedTuple):
@@ -19,7 +20,7 @@ class Windows(NamedTuple):
     exclude: Labels
 
 
-def excluded_everywhere(exclude: Any) -> Labels:
+def excluded_everywhere(exclude: Names | None) -> Labels:
     labels = as_labels(exclude)
     return labels and tuple(label for label in labels if REGION_SEPARATOR not in label)
 
@@ -57,7 +58,7 @@ class OutputColumns(NamedTuple):
         return found
 
     def names(self) -> np.ndarray:
-        names: Any = self.table.names
+        names: Sequence[str] = self.table.names
         if self.windows is not None:
             names = [name + REGION_SEPARATOR + one for one in self.windows.names for name in names]
         return np.array(names, dtype=object)[self.kept()]

@@ -3,7 +3,7 @@
 import math
 import pickle
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any
 
@@ -43,6 +43,10 @@ class Pooling(Estimator, ABC):
 
         :meta private:
         """
+        # The pickle stands in for the parameters, which can change after a call.
+        return list(_find_regions(pickle.dumps(self), tuple(shape)))
+
+    def _make_regions(self, shape: Shape) -> list[Region]:
         return [Region(*window[:3], (window.weights,)) for window in self.windows(shape)]
 
 
@@ -75,11 +79,8 @@ class GridPooling(Pooling):
     def windows(self, shape: Shape) -> list[Window]:
         return [Window(*region[:3], region.rows()) for region in self.regions(shape)]
 
-    def regions(self, shape: Shape) -> list[Region]:
-        """Return the windows as two profiles each, which take no room.
-
-        :meta private:
-        """
+    def _make_regions(self, shape: Shape) -> list[Region]:
+        """Return the windows as two profiles each, which take no room."""
         size = check_int("size", self.size, 2)
         overlap = check_real("overlap", self.overlap, 0, 0.9, ends="[]")
         rows, columns = (_grid_profiles(side, min(size, side), overlap) for side in shape)
@@ -132,7 +133,7 @@ class GazePooling(Pooling):
     """
 
     def __init__(
-        self, fixation: Any, scaling: float = 0.5, *, fovea_radius: float | None = None
+        self, fixation: Sequence[float], scaling: float = 0.5, *, fovea_radius: float | None = None
     ) -> None:
         self.fixation = fixation
         self.scaling = scaling
@@ -236,19 +237,29 @@ def _check_count(count: int, advice: str) -> None:
         raise ValueError(f"pooling gives {count:,} windows; the limit is {MAX_WINDOWS:,}. {advice}")
 
 
-def check_pooling(pooling: Any) -> Pooling | None:
+def check_pooling(pooling: object) -> Pooling | None:
     if pooling is not None and not isinstance(pooling, Pooling):
         raise ValueError(f"pooling must be None, GridPooling or GazePooling; got {pooling!r}.")
     return pooling
 
 
+class _Regions(list[Region]):
+    @property
+    def nbytes(self) -> int:
+        return sum(factor.nbytes for region in self for factor in region.factors)
+
+
+@shape_cache
+def _find_regions(pooling: bytes, shape: tuple[int, ...]) -> _Regions:
+    return _Regions(pickle.loads(pooling)._make_regions(shape))
+
+
 def pooled_layout(pooling: Pooling, geometry: Geometry) -> Layout:
-    # The pickle stands in for the parameters, which can change after a call.
     return _lay_out(pickle.dumps(pooling), geometry)
 
 
 @shape_cache
 def _lay_out(pooling: bytes, geometry: Geometry) -> Layout:
-    regions = pickle.loads(pooling).regions(geometry.shape)
+    regions = _find_regions(pooling, geometry.shape)
     check_region_sizes(regions, len(geometry.reaches) - 1)
     return Layout(geometry, regions)

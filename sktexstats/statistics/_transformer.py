@@ -1,9 +1,10 @@
 """The scikit-learn transformer from images to statistics."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn import get_config
 from sklearn.base import TransformerMixin
 from sklearn.preprocessing import FunctionTransformer
@@ -11,9 +12,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from sktexstats._tables import as_labels
-from sktexstats._utils import Device, Estimator, all_or_nothing, check_choice, resolve_device
+from sktexstats._utils import Device, Estimator, Names, all_or_nothing, check_choice, resolve_device
 from sktexstats.images import (
     Color,
+    ImageLike,
     Images,
     Skipping,
     as_source,
@@ -125,8 +127,8 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, Estimator):
         neighborhood_width: int = 7,
         color: Color = False,
         boundary: str = "auto",
-        include: Any = None,
-        exclude: Any = None,
+        include: Names | None = None,
+        exclude: Names | None = None,
         nan_policy: str = "raise",
         pooling: Pooling | None = None,
         batch_size: int | str = "auto",
@@ -150,7 +152,7 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, Estimator):
         self.verbose = verbose
 
     @all_or_nothing
-    def fit(self, X: Images, y: Any = None) -> Self:
+    def fit(self, X: Images, y: ArrayLike | None = None) -> Self:
         """Check the parameters and, with pooling or bands, learn the first image's shape.
 
         Parameters
@@ -178,7 +180,7 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, Estimator):
         self.get_feature_names_out()  # Names of bands and windows can be checked only now.
         return self
 
-    def fit_transform(self, X: Images, y: Any = None) -> np.ndarray:
+    def fit_transform(self, X: Images, y: ArrayLike | None = None) -> np.ndarray:
         """Call `fit`, then `transform`."""
         X = list_sources(X)  # An iterator can be read only once.
         return self.fit(X).transform(X)
@@ -200,15 +202,20 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, Estimator):
         rows = stream(
             meter.job(Skipping()),
             list_sources(X),
-            chunk_size=240 if meter.device.type == "cpu" else 2048,
+            chunk_size=240,
             n_jobs=self.n_jobs,
             verbose=self.verbose,
         )
         return np.stack(list(rows.values()))
 
     def transform_regions(
-        self, image: Any, masks: Any = None, *, labels: Any = None, on_small: str = "raise"
-    ) -> Any:
+        self,
+        image: ImageLike,
+        masks: Images | ImageLike | None = None,
+        *,
+        labels: ImageLike | None = None,
+        on_small: str = "raise",
+    ) -> np.ndarray | pd.DataFrame:
         """Measure one image inside each of several regions, building its pyramid once.
 
         Pixels outside all the regions may be NaN.
@@ -244,7 +251,7 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, Estimator):
             return table.to_numpy(copy=True)
         return FunctionTransformer().set_output(transform=container).fit_transform(table)
 
-    def transform_map(self, image: Any, window: int = 32, stride: int = 8) -> TextureMap:
+    def transform_map(self, image: ImageLike, window: int = 32, stride: int = 8) -> TextureMap:
         """Measure one image in every window of a grid; see :ref:`maps`.
 
         A window has the values that it would have as a mask. Edges reflect unless ``boundary``
@@ -271,7 +278,7 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, Estimator):
             meter.module.boundary = "reflect"
         return meter.measure_map(as_source(image), window, stride, self.verbose)
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         """Return the names of the output columns.
 
         Parameters

@@ -1,7 +1,7 @@
 """Synthesis with statistics left out."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,7 +11,16 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
-from sktexstats._utils import Device, Memory, Seed, as_names, check_int, draw_seeds, run_tasks
+from sktexstats._utils import (
+    Device,
+    Memory,
+    Names,
+    Seed,
+    as_names,
+    check_int,
+    draw_seeds,
+    run_tasks,
+)
 from sktexstats.images import Color, Images, as_source, list_sources
 from sktexstats.synthesis import StatisticsSynthesizer, SynthesisResult
 
@@ -36,8 +45,8 @@ def ablation_study(
     *,
     statistics: str = "brown",
     color: Color = False,
-    groups: Any = None,
-    ranking: Any = None,
+    groups: Names | None = None,
+    ranking: Sequence[str] | pd.Series | pd.DataFrame | None = None,
     k: int = 20,
     synthesizer: StatisticsSynthesizer | None = None,
     random_state: Seed = None,
@@ -136,7 +145,9 @@ def ablation_study(
     return AblationResult(pd.DataFrame(rows, index), pictures)
 
 
-def _selections(all_groups: pd.Series, groups: Any, ranking: Any, k: int) -> dict[str, Any]:
+def _selections(
+    all_groups: pd.Series, groups: Names | None, ranking: Any, k: int
+) -> dict[str, Any]:
     if groups is None:
         groups = all_groups.unique() if ranking is None else []
     selections: dict[str, Any] = {"all": {}}

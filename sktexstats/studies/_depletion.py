@@ -3,7 +3,6 @@
 import warnings
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -159,7 +158,7 @@ def _deplete(synthesizer: HeegerBergenSynthesizer, side: int, image: np.ndarray)
     return synthesizer.transform([central_square(image, side)])[0]
 
 
-def _first_order_metrics(result: RankingResult) -> Any:
+def _first_order_metrics(result: RankingResult) -> pd.Series:
     ranks = result.run_ranks[result.ranking.index[result.ranking["order"] == "first"]]
     metrics = {
         f"top{_TOP}_percent": (ranks <= _TOP).sum(axis=1) * 100 / _TOP,

@@ -6,13 +6,12 @@ the truth. Unlike a bootstrap's draw, a half holds no copies, which the net woul
 
 import math
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from sktexstats._utils import draw_seeds, run_tasks
+from sktexstats._utils import Execution, draw_seeds, run_tasks
 from sktexstats.selection import ContrastiveStatSelector, ShapRanker
 
 ORDERINGS = ("weight", "shapley")
@@ -33,7 +32,7 @@ def rank_halves(
         order = np.random.default_rng(seeds[index - index % 2]).permutation(images)
         half = np.isin(y, np.array_split(order, 2)[index % 2])
         tasks.append(partial(_rank_half, _quick(net, len(images) / 2, seed), rows, y, half))
-    shared: dict[str, Any] = {"n_jobs": net.n_jobs, "verbose": net.verbose, "memory": net.memory}
+    shared: Execution = {"n_jobs": net.n_jobs, "verbose": net.verbose, "memory": net.memory}
     ranks = np.reshape(run_tasks(tasks, description="Resampling", **shared), (-1, 2, X.shape[1]))
     index = pd.MultiIndex.from_product(
         [ORDERINGS, range(len(ranks))], names=["ordering", "resample"]

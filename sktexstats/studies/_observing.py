@@ -13,7 +13,7 @@ from sklearn.model_selection import GroupShuffleSplit
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from sktexstats._utils import Memory, run_tasks
+from sktexstats._utils import Memory, Names, run_tasks
 from sktexstats.segmentation import AbsoluteDifference, ColumnSelector, Pairs
 
 ORDERS = ("pixel", "spectral", "higher")
@@ -35,7 +35,7 @@ class Task:
         X = np.asarray(AbsoluteDifference().fit_transform(pairs.X), np.float32)
         return cls(X, pairs.y, pairs.groups, pairs.feature_info)
 
-    def columns(self, orders: Any = None, **selection: Any) -> np.ndarray:
+    def columns(self, orders: Names | None = None, **selection: Any) -> np.ndarray:
         return ColumnSelector(orders, statistics=self.info, **selection).fit(self.X[:1]).support_
 
     def combinations(self) -> dict[str, np.ndarray]:

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from sktexstats._utils import Device, Memory, Seed, check_int, draw_seeds
+from sktexstats._utils import Device, Execution, Memory, Seed, check_int, draw_seeds
 from sktexstats.images import Color, Cropper, Crops, Images, Skipping
 from sktexstats.selection import ContrastiveStatSelector, ShapRanker
 from sktexstats.statistics import SteerableStatsTransformer, measure_crops, worker_transformer
@@ -165,7 +164,7 @@ class Study:
         verbose: int,
     ) -> None:
         crop_seed, net_seed = draw_seeds(random_state, 2)
-        self.shared: dict[str, Any] = {"n_jobs": n_jobs, "memory": memory, "verbose": verbose}
+        self.shared: Execution = {"n_jobs": n_jobs, "memory": memory, "verbose": verbose}
         if not isinstance(selector, ContrastiveStatSelector | None):
             raise ValueError(f"selector must be a ContrastiveStatSelector; got {selector!r}.")
         self.net = ContrastiveStatSelector() if selector is None else clone(selector)

@@ -1,17 +1,29 @@
 """Herrera-Esposito et al.'s study: what higher-order statistics add to spectral ones."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.stats import pearsonr
 from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from sktexstats._utils import Device, Memory, Seed, as_names, check_choice, check_int, draw_seeds
+from sktexstats._utils import (
+    Device,
+    Execution,
+    Memory,
+    Names,
+    Seed,
+    as_names,
+    check_choice,
+    check_int,
+    draw_seeds,
+)
 from sktexstats.images import Color, Images
 from sktexstats.segmentation import (
     LinearObserver,
@@ -83,11 +95,11 @@ class SegmentationResult:
 
 
 def segmentation_study(
-    images: Images,
-    segmentations: Any = None,
+    images: Images | Pairs,
+    segmentations: Sequence[ArrayLike] | np.ndarray | None = None,
     *,
     color: Color = False,
-    analyses: Any = (),
+    analyses: Names = (),
     transfer: Pairs | None = None,
     n_splits: int = 20,
     check_scale: bool = True,
@@ -146,7 +158,7 @@ def segmentation_study(
     if not isinstance(transfer, Pairs | None):
         raise ValueError("transfer must be Pairs, from make_scene_pairs or make_texture_pairs.")
     pair_seed, seed = draw_seeds(random_state, 2)
-    shared: dict[str, Any] = {"n_jobs": n_jobs, "memory": memory, "verbose": verbose}
+    shared: Execution = {"n_jobs": n_jobs, "memory": memory, "verbose": verbose}
     if isinstance(images, Pairs):
         pairs = images
     elif segmentations is None:
@@ -189,7 +201,7 @@ def segmentation_study(
     return SegmentationResult(pairs, accuracy, angles, correlation, **extras)
 
 
-def check_analyses(analyses: Any, has_second_set: bool) -> set[str]:
+def check_analyses(analyses: Names, has_second_set: bool) -> set[str]:
     wanted = {check_choice("analyses", name, (*ANALYSES, "all")) for name in as_names(analyses)}
     if "transfer" in wanted and not has_second_set:
         raise ValueError("The transfer analysis needs a second data set; give it as transfer.")
@@ -215,8 +227,8 @@ def _families(task: Task, runner: Runner, splits: list[Split]) -> pd.DataFrame:
     models = {}
     for family in task.info["group"][task.info["order"] == "higher"].unique():
         for condition, columns in (
-            ("alone", task.columns(groups=family)),
-            ("added", task.columns("spectral", groups=family)),
+            ("alone", task.columns(include=family)),
+            ("added", task.columns("spectral", include=family)),
             ("removed", task.columns("spectral+higher", exclude=family)),
         ):
             models[family, condition] = LinearObserver(), columns

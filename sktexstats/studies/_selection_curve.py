@@ -2,20 +2,21 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.model_selection import GroupShuffleSplit
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils import Bunch
 from sklearn.utils.validation import check_array
 from tqdm.auto import tqdm
 
 from sktexstats._utils import (
     Device,
     Memory,
+    Names,
     Seed,
     as_names,
     check_choice,
@@ -27,8 +28,8 @@ from sktexstats._utils import (
 from sktexstats.selection import (
     ContrastiveStatSelector,
     ForwardStatSelector,
-    Groups,
     ShapRanker,
+    Siblings,
     retrieval_score,
 )
 
@@ -39,11 +40,11 @@ _MAX_HALF_IMAGES = 1200
 
 
 def selection_curve(
-    X: Any,
-    y: Any,
+    X: ArrayLike,
+    y: ArrayLike,
     *,
     sizes: Sequence[int] | None = None,
-    methods: Any = METHODS,
+    methods: Names = METHODS,
     n_splits: int = 5,
     random_state: Seed = None,
     device: Device = "auto",
@@ -90,15 +91,15 @@ def selection_curve(
     >>> curve.groupby("method")["score"].mean().sort_values().index.tolist()
     ['random', 'all', 'forward']
     """
-    X, groups = check_array(X, dtype=[np.float64, np.float32]), Groups(y)
-    if len(groups) < 4:
-        raise ValueError(f"Two halves need at least 4 images; y has {len(groups)}.")
+    X, siblings = np.asarray(check_array(X, dtype=[np.float64, np.float32])), Siblings(y)
+    if len(siblings) < 4:
+        raise ValueError(f"Two halves need at least 4 images; y has {len(siblings)}.")
     if sizes is None:
         sizes = [size for size in _SIZES if size <= X.shape[1]]
     sizes = [check_int("Each of sizes", size, 1, X.shape[1]) for size in sizes]
     methods = [check_choice("methods", method, METHODS) for method in as_names(methods)]
     tasks = [
-        partial(_score_split, X, groups.codes, sizes, methods, device, seed)
+        partial(_score_split, X, siblings.codes, sizes, methods, device, seed)
         for seed in draw_seeds(random_state, check_int("n_splits", n_splits, 1))
     ]
     splits = run_tasks(
@@ -149,13 +150,27 @@ def _choose(
 def _by_f_value(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     # On standardised columns, F grows with the variance between images. f_classif would give the
     # same order, but takes time images × rows and warns about constant columns.
-    groups = Groups(y)
-    return np.argsort(-(groups.sizes @ np.square(groups.means(X))), kind="stable")
+    siblings = Siblings(y)
+    return np.argsort(-(siblings.sizes @ np.square(siblings.means(X))), kind="stable")
+
+
+@dataclass(frozen=True)
+class SmallestSetResult:
+    """The result of `smallest_matching_set`."""
+
+    names: list[str]
+    """The set, in order of selection."""
+    score: float
+    """The mean held-out score of a set of that size."""
+    full_score: float
+    """That of all the statistics."""
+    curve: pd.DataFrame = field(repr=False)
+    """The scores of every size tried, as from `selection_curve`."""
 
 
 def smallest_matching_set(
-    X: Any,
-    y: Any,
+    X: ArrayLike,
+    y: ArrayLike,
     *,
     share: float = 0.98,
     n_splits: int = 5,
@@ -164,7 +179,7 @@ def smallest_matching_set(
     n_jobs: int | None = None,
     memory: Memory = None,
     verbose: int = 0,
-) -> Bunch:
+) -> SmallestSetResult:
     """Find the fewest statistics that retrieve held-out images about as well as all of them.
 
     Sizes are tried in the order 1, 2, … 10, 12, 15, 20, 25, 30, 40, 50, 75, 100, each through
@@ -184,9 +199,7 @@ def smallest_matching_set(
 
     Returns
     -------
-    Bunch
-        ``names``, the set in order of selection; ``score`` and ``full_score``, the held-out means;
-        and ``curve``, the scores of every size tried.
+    SmallestSetResult
 
     Examples
     --------
@@ -229,4 +242,4 @@ def smallest_matching_set(
     if size < len(names):
         names = names[ForwardStatSelector(size, random_state=seed, device=device).fit(X, y).order_]
     tried = pd.concat([*curves, curve[is_full]], ignore_index=True)
-    return Bunch(names=names.tolist(), score=score, full_score=full_score, curve=tried)
+    return SmallestSetResult(names.tolist(), float(score), float(full_score), tried)

@@ -4,9 +4,10 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 
 from sktexstats._utils import Estimator, Shape, check_int
@@ -17,9 +18,9 @@ from sktexstats.statistics import ImageInputMixin
 class BaseSynthesizer(ImageInputMixin, TransformerMixin, Estimator):
     """A stateless transformer from images to images."""
 
-    output_shape: Any
+    output_shape: int | Sequence[int] | None
 
-    def fit(self, X: Images, y: Any = None) -> Self:
+    def fit(self, X: Images, y: ArrayLike | None = None) -> Self:
         """Check the parameters; nothing is learned.
 
         Parameters
@@ -37,7 +38,7 @@ class BaseSynthesizer(ImageInputMixin, TransformerMixin, Estimator):
         self._list_targets(X)
         return self
 
-    def fit_transform(self, X: Images, y: Any = None) -> Any:
+    def fit_transform(self, X: Images, y: ArrayLike | None = None) -> np.ndarray | list[np.ndarray]:
         """Call `transform`."""
         return self.transform(X)
 
@@ -45,10 +46,10 @@ class BaseSynthesizer(ImageInputMixin, TransformerMixin, Estimator):
         """Do nothing: the output is images, also in a Pipeline that is set to give DataFrames."""
         return self
 
-    def _check_parameters(self) -> Any:
+    def _check_parameters(self) -> object:
         raise NotImplementedError
 
-    def _list_targets(self, X: Any) -> list[Source]:
+    def _list_targets(self, X: Images) -> list[Source]:
         return list_sources(X)
 
     def _check_output_shape(self) -> Shape | None:

@@ -1,8 +1,8 @@
 """Heeger and Bergen's texture synthesis."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
@@ -90,7 +90,7 @@ class HeegerBergenSynthesizer(BaseSynthesizer):
         n_iter: int = 6,
         n_scales: int = 4,
         n_orientations: int = 4,
-        output_shape: Any = None,
+        output_shape: int | Sequence[int] | None = None,
         color: Color = False,
         batch_size: int | str = "auto",
         random_state: Seed = None,
@@ -130,6 +130,7 @@ class HeegerBergenSynthesizer(BaseSynthesizer):
             self._prepare,
             synthesize,
             4 * batch_pixels(device),
+            is_on_gpu=device.type == "cuda",
         )
         sources = list_sources(X)
         keys = [content_key(job.read(source)) for source in sources] if sources[1:] else [0]
@@ -137,7 +138,7 @@ class HeegerBergenSynthesizer(BaseSynthesizer):
         textures = stream(
             job,
             [source._replace(companion=sample) for source, sample in numbered],
-            chunk_size=20 if device.type == "cpu" else 256,
+            chunk_size=20,
             description="Synthesizing",
             n_jobs=self.n_jobs,
             verbose=self.verbose,

@@ -3,24 +3,23 @@
 import json
 import os
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from sktexstats import statistics
 from sktexstats._utils import Device, check_choice
-from sktexstats.images import as_source
+from sktexstats.images import ImageLike, as_source
 
-from ._requests import channels_first, digest
+from ._requests import digest, read_planes
 from ._result import GIVEN, RECORD_FORMAT, SynthesisResult
 from ._statistics import StatisticsSynthesizer
 
 
 def remake(
     record: str | os.PathLike[str],
-    target: Any = None,
+    target: ImageLike | None = None,
     *,
-    initial_image: Any = None,
+    initial_image: ImageLike | None = None,
     device: Device = "auto",
 ) -> SynthesisResult:
     """Make a synthesis again, from the record that `SynthesisResult.save` wrote.
@@ -75,7 +74,7 @@ def remake(
         target = pd.Series(described["statistics"])
     elif target is None:
         raise ValueError(f"Pass the target, {described['file'] or 'an image'}: no record holds it.")
-    elif digest(channels_first(as_source(target), parameters["color"])) != described["sha256"]:
+    elif digest(read_planes(as_source(target), parameters["color"])) != described["sha256"]:
         raise ValueError(f"The target's pixels are not those that {record} was made from.")
     synthesizer = StatisticsSynthesizer(**parameters, device=device)
     return synthesizer.sample(target, stored["n_samples"])[stored["sample"]]

@@ -10,7 +10,15 @@ import pandas as pd
 
 from sktexstats._tables import REGION_SEPARATOR, count_bands
 from sktexstats._utils import Shape, as_names
-from sktexstats.images import Color, Source, as_source, list_sources
+from sktexstats.images import (
+    Color,
+    ImageLike,
+    Images,
+    Source,
+    as_source,
+    channels_first,
+    list_sources,
+)
 from sktexstats.pyramid import check_image_size
 from sktexstats.statistics import TextureStatistics
 
@@ -54,7 +62,7 @@ def digest(pixels: np.ndarray) -> str:
     return hashlib.sha256(pixels.tobytes()).hexdigest()
 
 
-def list_targets(X: Any) -> list[Source]:
+def list_targets(X: Images | pd.DataFrame) -> list[Source]:
     """List images, or rows of statistics. A table of nothing but text holds paths."""
     if isinstance(X, pd.DataFrame) and X.select_dtypes("number").size:
         return [Source(row, f"Row {label!r}", i) for i, (label, row) in enumerate(X.iterrows())]
@@ -63,7 +71,7 @@ def list_targets(X: Any) -> list[Source]:
     return list_sources(X)
 
 
-def as_target(target: Any) -> Source:
+def as_target(target: ImageLike | pd.Series) -> Source:
     if isinstance(target, dict):
         target = pd.Series(target)
     if not isinstance(target, pd.DataFrame):
@@ -76,17 +84,17 @@ def as_target(target: Any) -> Source:
     return as_target(target.iloc[0])
 
 
-def channels_first(source: Source, color: Color) -> np.ndarray:
-    return np.atleast_3d(source.read(color)).transpose(2, 0, 1).copy()
+def read_planes(source: Source, color: Color) -> np.ndarray:
+    return channels_first(source.read(color)).copy()
 
 
 def read_request(
-    source: Source, make_meter: MakeMeter, shape: Shape | None, initial_image: Any
+    source: Source, make_meter: MakeMeter, shape: Shape | None, initial_image: ImageLike | None
 ) -> Request:
     meter, initial = make_meter(), None
 
     def read(image: Source) -> np.ndarray:
-        pixels = channels_first(image, meter.color)
+        pixels = read_planes(image, meter.color)
         check_image_size(pixels.shape[1:], meter.table(len(pixels)).n_scales, image.name)
         return pixels
 

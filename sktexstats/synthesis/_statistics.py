@@ -1,15 +1,18 @@
 """Synthesis by matching any subset of a statistic set."""
 
 import warnings
+from collections.abc import Sequence
 from functools import partial
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
 from sktexstats._utils import (
     Device,
+    Names,
     Seed,
     check_int,
     check_real,
@@ -17,7 +20,7 @@ from sktexstats._utils import (
     resolve_device,
     run_tasks,
 )
-from sktexstats.images import Color, Source
+from sktexstats.images import Color, ImageLike, Images, Source
 from sktexstats.pyramid import check_image_size
 from sktexstats.statistics import Pooling, SteerableStatsTransformer, TextureStatistics
 
@@ -105,13 +108,13 @@ class StatisticsSynthesizer(BaseSynthesizer):
         self,
         statistics: str = "portilla_simoncelli",
         *,
-        include: Any = None,
-        exclude: Any = None,
+        include: Names | None = None,
+        exclude: Names | None = None,
         color: Color = False,
         boundary: str = "auto",
         pooling: Pooling | None = None,
-        output_shape: Any = None,
-        initial_image: Any = None,
+        output_shape: int | Sequence[int] | None = None,
+        initial_image: ImageLike | None = None,
         max_iter: int | str = "auto",
         tol: float | str = "auto",
         n_scales: int = 4,
@@ -140,7 +143,7 @@ class StatisticsSynthesizer(BaseSynthesizer):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def transform(self, X: Any) -> np.ndarray | list[np.ndarray]:
+    def transform(self, X: Images | pd.DataFrame) -> np.ndarray | list[np.ndarray]:
         """Synthesize one image for each target. Each repeat of a target gives a further sample.
 
         Parameters
@@ -155,7 +158,7 @@ class StatisticsSynthesizer(BaseSynthesizer):
         """
         return gather_images([result.image for result in self._run(list_targets(X), 1)])
 
-    def synthesize(self, image: Any) -> SynthesisResult:
+    def synthesize(self, image: ImageLike | pd.Series) -> SynthesisResult:
         """Synthesize one image, and report how well it matches.
 
         Parameters
@@ -170,7 +173,7 @@ class StatisticsSynthesizer(BaseSynthesizer):
         """
         return self._run([as_target(image)], 1)[0]
 
-    def sample(self, target: Any, n_samples: int) -> list[SynthesisResult]:
+    def sample(self, target: ImageLike | pd.Series, n_samples: int) -> list[SynthesisResult]:
         """Synthesize distinct samples of one target, in batches, which is faster than in turn.
 
         Parameters
@@ -186,7 +189,7 @@ class StatisticsSynthesizer(BaseSynthesizer):
         """
         return self._run([as_target(target)], check_int("n_samples", n_samples, 1))
 
-    def _list_targets(self, X: Any) -> list[Source]:
+    def _list_targets(self, X: Images | pd.DataFrame) -> list[Source]:
         return list_targets(X)
 
     def _check_parameters(self) -> None:

@@ -87,7 +87,7 @@ def test_segmentation(texture_folder, tmp_path):
     assert accuracy.columns.tolist() == ["statistics", "split", "accuracy"]
     assert accuracy["statistics"].nunique() == 7
     assert len(pd.read_csv(tmp_path / "out/transfer.csv")) == 14
-    assert pd.read_csv(tmp_path / "out/confusion.csv", index_col=0).sum(axis=None) == 110
+    assert pd.read_csv(tmp_path / "out/confusion.csv", index_col=0).to_numpy().sum() == 110
     for name in ("families.png", "example_pairs.png"):
         assert load_image(tmp_path / "out" / name).std() > 0.05
 

@@ -88,7 +88,7 @@ def test_column_selector(pairs):
         return ColumnSelector(*orders, **parameters).fit(pairs.statistics).get_support().sum()
 
     assert count() == 705
-    assert count("spectral", groups="phase_correlation") == 137 + 96
+    assert count("spectral", include="phase_correlation") == 137 + 96
     assert count("higher", exclude=["magnitude_autocorrelation"]) == 552 - 384
     assert count(include=["spectral", "pixel_mean"], exclude="magnitude_mean") == 121
     assert count(exclude="higher") == count(include=["order=pixel", "spectral"]) == 153

@@ -36,8 +36,8 @@ from sktexstats import (
 from sktexstats.datasets import make_planted_table
 from sktexstats.segmentation import LinearObserver, NetObserver
 from sktexstats.selection import LiftedStructureLoss
-from sktexstats.selection._groups import Groups
 from sktexstats.selection._net import StatTexNet
+from sktexstats.selection._siblings import Siblings
 
 X, y = make_planted_table(random_state=0)
 
@@ -111,7 +111,7 @@ def test_dropout_rate_and_scale():
 
 
 def test_large_groups_give_five_distinct_uniform_rows():
-    groups = Groups([0] * 8 + [1] * 2)
+    groups = Siblings([0] * 8 + [1] * 2)
     rows, exists = groups.draw(np.tile([0, 1], 2000), 5, np.random.default_rng(0))
     assert (np.diff(np.sort(rows[::2])) > 0).all()
     assert_allclose(np.bincount(rows[exists]), [1250] * 8 + [2000] * 2, rtol=0.06)

@@ -1,9 +1,8 @@
-"""The rows of a table, grouped by their source image."""
-
-from typing import Any
+"""The rows of a table that share a label: crops of one image, or members of one class."""
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
@@ -13,24 +12,24 @@ _WHAT_Y_IS = (
 )
 
 
-def encode_labels(y: Any, name: str = "y") -> np.ndarray:
+def encode_labels(y: ArrayLike | None, name: str = "y") -> np.ndarray:
     """Number labels of any type from 0, in their sorted order."""
     if y is None:
         raise ValueError(f"This requires y to be passed, but the target y is None. {_WHAT_Y_IS}.")
-    codes = pd.factorize(column_or_1d(y, input_name=name), sort=True)[0]
+    codes = pd.factorize(column_or_1d(y), sort=True)[0]
     if (codes < 0).any():
         advice = f" {_WHAT_Y_IS}." if name == "y" else ""
         raise ValueError(f"{name} contains NaN or None.{advice}")
     return codes
 
 
-class Groups:
-    """Row numbers by group. Contrasting takes rows to pull together, and rows to push apart."""
+class Siblings:
+    """Row numbers by label. Contrasting takes rows to pull together, and rows to push apart."""
 
     sources: np.ndarray | None = None
-    """Each row's source, if the groups are classes. Rows of one source are never paired."""
+    """Each row's source, if the labels are classes. Rows of one source are never paired."""
 
-    def __init__(self, y: Any, *, contrasting: bool = True) -> None:
+    def __init__(self, y: ArrayLike | None, *, contrasting: bool = True) -> None:
         self.codes = encode_labels(y)
         self.sizes = np.bincount(self.codes)
         if contrasting and len(self.sizes) < 2:
@@ -43,26 +42,26 @@ class Groups:
     def __len__(self) -> int:
         return len(self.sizes)
 
-    def members(self, group: int) -> np.ndarray:
-        return self.rows[self.starts[group] : self.starts[group] + self.sizes[group]]
+    def members(self, label: int) -> np.ndarray:
+        return self.rows[self.starts[label] : self.starts[label] + self.sizes[label]]
 
     def means(self, X: np.ndarray) -> np.ndarray:
-        """Return the mean row of each group."""
+        """Return the mean row of each label."""
         members = csr_array((np.ones(len(X)), self.rows, np.append(self.starts, len(X))))
         return members @ X / self.sizes[:, None]
 
     def draw(
-        self, groups: np.ndarray, count: int, rng: np.random.Generator
+        self, labels: np.ndarray, count: int, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Draw ``count`` distinct rows from each group, or all that it has.
+        """Draw ``count`` distinct rows from each label, or all that it has.
 
-        Returns the rows and a mask of those that exist, both of shape ``(*groups.shape, count)``.
+        Returns the rows and a mask of those that exist, both of shape ``(*labels.shape, count)``.
         """
-        sizes = self.sizes[groups]
-        offsets = np.broadcast_to(np.arange(count), (*groups.shape, count)).copy()
+        sizes = self.sizes[labels]
+        offsets = np.broadcast_to(np.arange(count), (*labels.shape, count)).copy()
         large = sizes > count
         if large.any():
-            # Floyd's algorithm, which takes a time that does not grow with the group.
+            # Floyd's algorithm, which takes a time that does not grow with their number.
             chosen = offsets[large]
             for step in range(count):
                 last = sizes[large] - count + step
@@ -70,19 +69,21 @@ class Groups:
                 chosen[:, step] = np.where((chosen[:, :step] == pick[:, None]).any(1), last, pick)
             offsets[large] = chosen
         exists = offsets < sizes[..., None]
-        return self.rows[self.starts[groups][..., None] + offsets * exists], exists
+        return self.rows[self.starts[labels][..., None] + offsets * exists], exists
 
 
-class Classes(Groups):
-    """Groups that each hold rows of several sources, and draw at most one from each."""
+class Classes(Siblings):
+    """Labels that each hold rows of several sources, and draw at most one from each."""
 
-    def __init__(self, y: Any, sources: Any, *, contrasting: bool = True) -> None:
+    def __init__(
+        self, y: ArrayLike | None, sources: ArrayLike | None, *, contrasting: bool = True
+    ) -> None:
         super().__init__(y, contrasting=contrasting)
         self.sources = encode_labels(sources, "groups")
         check_consistent_length(self.codes, self.sources)
-        self.parts = Groups(self.codes * len(self.codes) + self.sources, contrasting=False)
+        self.parts = Siblings(self.codes * len(self.codes) + self.sources, contrasting=False)
         """The rows of one class and one source."""
-        self.part_classes = Groups(
+        self.part_classes = Siblings(
             self.codes[self.parts.rows[self.parts.starts]], contrasting=False
         )
         if self.part_classes.sizes.max() < 2:
@@ -92,13 +93,15 @@ class Classes(Groups):
             )
 
     def draw(
-        self, groups: np.ndarray, count: int, rng: np.random.Generator
+        self, labels: np.ndarray, count: int, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        parts, exists = self.part_classes.draw(groups, count, rng)
+        parts, exists = self.part_classes.draw(labels, count, rng)
         return self.parts.draw(parts, 1, rng)[0][..., 0], exists
 
 
-def group_rows(y: Any, sources: Any, *, contrasting: bool = True) -> Groups:
+def find_siblings(
+    y: ArrayLike | None, sources: ArrayLike | None, *, contrasting: bool = True
+) -> Siblings:
     if sources is None:
-        return Groups(y, contrasting=contrasting)
+        return Siblings(y, contrasting=contrasting)
     return Classes(y, sources, contrasting=contrasting)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -50,6 +51,13 @@ class Source(NamedTuple):
     def read_with_gaps(self, color: Color = False, omit_nan: bool = False) -> np.ndarray:
         """Return the image, as a masked array if pixels are missing."""
         return to_image(self.raster(color), self.name, color, omit_nan)
+
+    def glance(self) -> tuple[int, ...]:
+        """Return the shape as stored, if an array or the header of a JPEG or PNG tells it."""
+        if isinstance(self.item, Path) and self.item.is_file():
+            with suppress(Exception), Image.open(self.item, formats=("JPEG", "PNG")) as picture:
+                return picture.height, picture.width
+        return getattr(self.item, "shape", ())
 
     def nan_pixels(self, color: Color = False) -> np.ndarray:
         """Return a mask of the pixels that are NaN without being declared missing."""

@@ -74,6 +74,8 @@ class Job(NamedTuple):
     """How many prepared pixels to gather for one call of ``measure``."""
     skipping: Skipping = Skipping()
     is_on_gpu: bool = False
+    by_shape: bool = False
+    """Whether to take images in order of shape, so that like ones share their filters."""
 
     @property
     def growth(self) -> int:
@@ -102,6 +104,8 @@ def stream(
 ) -> dict[int, Any]:
     """Return each usable image's result by its position, and warn once about the others."""
     chunk_size *= job.growth
+    if job.by_shape and sources[1:]:
+        sources = sorted(sources, key=Source.glance)
     if memory is None:  # Stored chunks must be found again under any n_jobs.
         chunk_size = min(chunk_size, math.ceil(len(sources) / joblib.effective_n_jobs(n_jobs)))
     elif fingerprint(partial(job.prepare)) is None:
@@ -117,10 +121,10 @@ def stream(
         unit="image",
         sizes=[len(chunk) for chunk in chunks],
     )
-    results = {key: value for outcome in outcomes for key, value in outcome.results.items()}
+    results = dict(sorted(entry for outcome in outcomes for entry in outcome.results.items()))
     faults = {key: value for outcome in outcomes for key, value in outcome.faults.items()}
-    peaks = [outcome.peaks[key] for outcome in outcomes for key in outcome.results]
-    if any(peaks):
+    by_position = {key: value for outcome in outcomes for key, value in outcome.peaks.items()}
+    if any(peaks := [by_position[key] for key in results]):
         names, positions = {source.position: source.name for source in sources}, list(results)
         for index, fault in find_off_scale(peaks, [names[key] for key in positions]).items():
             if not job.skipping.off_scale:

@@ -65,9 +65,10 @@ class FilterBank(NamedTuple):
     def whole(self, stack: Filter) -> Tensor:
         """Return the complex filters, as ``(parts, orientations, fx, fy)``."""
         gains = self.gains(stack, 0, self.n_passed(stack))
-        return torch.stack(
-            [gain * phase for gain, phase in zip(gains, self.phases(stack), strict=True)]
-        )
+        filters = gains[0].new_empty(len(gains), *gains[0].shape, dtype=self.dtype.to_complex())
+        for part, gain, phase in zip(filters, gains, self.phases(stack), strict=True):
+            part.copy_(gain).mul_(phase)
+        return filters
 
     @shape_cache
     def adjoint(self, stack: Filter) -> Tensor:

@@ -11,6 +11,8 @@ from torch import Tensor
 from sktexstats._utils import Shape, is_large, large_empty, map_rows, shape_cache
 
 _PRODUCT_FREQUENCIES = 44
+# A convolution takes long to set up for each new shape, which only a larger job repays.
+_PRODUCT_PLANES, _PRODUCT_VALUES = 16, 25_000
 
 
 def half_spectrum(
@@ -144,10 +146,13 @@ def _product_beats_fft(rows: Tensor, period: int, width: int) -> bool:
     if not rows.is_cpu or rows.dtype != torch.complex64 or period < 48:
         return False
     # A product costs by the frequencies and samples kept; an FFT, by its period and the crop.
-    has_large_factor = next_fast_len(period) != period
-    most = 640 if has_large_factor else _PRODUCT_FREQUENCIES * min(period / width, 1.5) ** 2
-    # A convolution takes long to set up, which only a larger job repays.
-    return rows.numel() >= 25_000 and rows.shape[-1] <= most
+    if period % 8 and next_fast_len(period) != period:
+        most = 640.0
+    elif rows.shape[:-2].numel() >= _PRODUCT_PLANES:
+        most = _PRODUCT_FREQUENCIES * min(period / width, 1.5) ** 2
+    else:
+        return False
+    return rows.numel() >= _PRODUCT_VALUES and rows.shape[-1] <= most
 
 
 @shape_cache

@@ -94,7 +94,7 @@ def make_scene_pairs(
     prepare, measure = partial(_prepare, check_scale), partial(_measure, worker, min_area)
     job = worker._meter().job(Skipping(off_scale=True))
     measured = stream(
-        job._replace(prepare=prepare, measure=measure, batch_pixels=0),
+        job._replace(prepare=prepare, measure=measure, batch_pixels=0, by_shape=False),
         [source._replace(companion=labels) for source, labels in zip(sources, maps, strict=True)],
         chunk_size=_SCENES_PER_TASK,
         description="Measuring regions",

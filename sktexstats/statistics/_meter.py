@@ -59,7 +59,7 @@ class Meter(NamedTuple):
         is_on_gpu = self.device.type == "cuda"
         n_pixels = max((1 if is_on_gpu else _BATCHES_GATHERED) * batch_pixels(self.device), 1)
         prepare = partial(self._prepare, check_scale)
-        return Job(self.read, prepare, self.measure, n_pixels, skipping, is_on_gpu)
+        return Job(self.read, prepare, self.measure, n_pixels, skipping, is_on_gpu, by_shape=True)
 
     def read(self, source: Source) -> np.ndarray:
         return source.read_with_gaps(self.module.color, self.omit_nan)

@@ -20,6 +20,8 @@ def run(bench: Bench) -> None:
         "rank, built-in textures": ["rank", "-o", out],
         "rank": ["rank", bench.folder, "-o", out],
         "stats": ["stats", bench.folder, "-o", out / "stats.csv"],
+        "stats --color": ["stats", bench.folder, "-o", out / "stats.csv", "--color"],
+        "rank --color": ["rank", bench.folder, "-o", out, "--color"],
         "depletion": ["depletion", bench.folder, "-o", out],
         "segmentation": ["segmentation", scenes, "-o", out],
         "synthesize, 512 px": ["synthesize", gravel, "-o", out / "a.png"],

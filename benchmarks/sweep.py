@@ -1,9 +1,12 @@
 """Every estimator and function, on small and large inputs of every kind."""
 
+import math
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 import torch
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
 import sktexstats as sk
@@ -11,71 +14,99 @@ from sktexstats import datasets, segmentation
 from sktexstats.pyramid import SteerablePyramid
 from sktexstats.statistics import TextureStatistics
 
-from .harness import Bench
+from .harness import Bench, seconds
 
 CROP_PIXELS = 128 * 128
 
 
 def run(bench: Bench) -> None:
+    print("Milliseconds for 128×128 pixels of one channel, so equal figures mean linear time.")
+    _sizes(bench)
     _images(bench)
     _tables(bench)
 
 
-def _images(bench: Bench) -> None:
-    print("Times are for 128×128 pixels of input, so equal figures mean linear time.")
-    photo = np.tile(datasets.load_sample_textures().images[2], (4, 4))
-    rng = np.random.default_rng(0)
-    inputs = {
-        "64 px": [photo[:64, :64]] * 800,
-        "200 px": [photo[:200, :200]] * 80,
-        "321×481": [photo[:321, :481]] * 20,
-        "257 px, a prime": [photo[:257, :257]] * 40,
-        "1,009 px, a prime": [photo[:1009, :1009]] * 2,
-        "2,048 px": [photo],
-        "mixed sizes": [photo[:h, :w] for h, w in rng.integers(100, 500, (40, 2))],
-        "float64": bench.crops[:200].astype(float),
-        "files": bench.files[::20],
+def _sizes(bench: Bench) -> None:
+    """Time first calls, which include building the filters, in grey and in colour."""
+    photo = np.tile(datasets.load_sample_textures().images.transpose(1, 2, 0), (4, 4, 1))
+    shapes = {
+        "64": [(64, 64)] * 400,
+        "200": [(200, 200)] * 40,
+        "321×481": [(321, 481)] * 10,
+        "257": [(257, 257)] * 20,
+        "1,009": [(1009, 1009)] * 2,
+        "2,048": [(2048, 2048)],
+        "mixed": np.random.default_rng(0).integers(100, 500, (20, 2)),
+    }
+    print(f"{'':36}", *(f"{label:>8}" for label in shapes))
+    for color in (False, True):
+        for name, (work, share) in _image_calls(color, bench.device).items():
+            times = []
+            for sides in shapes.values():
+                kept = sides[: math.ceil(len(sides) * share / (3 if color else 1))]
+                images = [photo[:h, :w] if color else photo[:h, :w, 2] for h, w in kept]
+                area = sum(image.size for image in images) / CROP_PIXELS
+                is_too_slow = share < 0.1 and area > 70
+                times.append(np.nan if is_too_slow else seconds(partial(work, images)) / area)
+            title = name + ", colour" * color
+            print(f"{title:36}", *(f"{1e3 * time:8.1f}" for time in times), flush=True)
+
+
+def _image_calls(color: bool, device: str) -> dict[str, tuple[Callable, float]]:
+    """Return each call on a list of images, with the share of the images that it is timed on."""
+    shared = {"color": color, "device": device}
+    make = partial(sk.SteerableStatsTransformer, **shared)
+
+    def each(work):
+        return lambda images: [work(image) for image in images]
+
+    def halves(image):
+        return np.indices(image.shape[:2])[1] * 2 // image.shape[1]
+
+    def with_specks(image):
+        image = image.copy()
+        image[::50, ::50] = np.nan
+        return image
+
+    omitting = make("invariant", nan_policy="omit")
+    synthesizer = sk.StatisticsSynthesizer(max_iter=10, tol=0, random_state=0, **shared)
+    return {
+        **{
+            name: (make(name).transform, 1)
+            for name in ("brown", "portilla_simoncelli", "invariant")
+        },
+        "brown, two regions": (each(lambda x: make().transform_regions(x, labels=halves(x))), 0.25),
+        "brown, GridPooling": (
+            each(lambda x: make(pooling=sk.GridPooling(64)).fit_transform([x])),
+            0.25,
+        ),
+        "invariant, with gaps": (each(lambda x: omitting.transform([with_specks(x)])), 0.25),
+        "invariant, map": (each(omitting.transform_map), 0.25),
+        "invariant, map with gaps": (each(lambda x: omitting.transform_map(with_specks(x))), 0.05),
+        "phase_scramble": (partial(sk.phase_scramble, color=color), 1),
+        "Heeger-Bergen": (sk.HeegerBergenSynthesizer(**shared).transform, 0.25),
+        "synthesis, ten steps": (synthesizer.transform, 0.01),
     }
 
+
+def _images(bench: Bench) -> None:
     def per_area(name, work, images):
         area = sum((sk.load_image(x) if isinstance(x, str) else x).size for x in images)
         bench.time(name, partial(work, images), area / CROP_PIXELS, repeats=1)
 
-    for name in ("brown", "portilla_simoncelli"):
-        transform = sk.SteerableStatsTransformer(name, device=bench.device).transform
-        for label, images in inputs.items():
-            per_area(f"{name}, {label}", transform, images)
-    transformer = sk.SteerableStatsTransformer(device=bench.device)
+    make = partial(sk.SteerableStatsTransformer, device=bench.device)
+    square, files = datasets.load_sample_textures().images[2], bench.files[::20]
+    per_area("brown, 10,000 crops", make().transform, [*bench.crops] * (10_000 // len(bench.crops)))
+    per_area("brown, float64", make().transform, bench.crops[:200].astype(float))
+    per_area("brown, 8 bands", make(color="bands").fit_transform, [np.dstack([square] * 8)] * 4)
+    per_area("brown, reflect", make(boundary="reflect").transform, [square] * 4)
     per_area(
-        "brown, 10,000 crops", transformer.transform, [*bench.crops] * (10_000 // len(bench.crops))
+        "brown, GazePooling", make(pooling=sk.GazePooling((256, 256))).fit_transform, [square] * 8
     )
-    labels = np.indices((512, 512)).sum(0) // 200
+    per_area("load_image", lambda files: [sk.load_image(file) for file in files], files)
+    per_area("make_crops", sk.make_crops, files)
     per_area(
-        "transform_regions, 5 labels",
-        lambda x: transformer.transform_regions(x[0], labels.clip(0, 4)),
-        [photo[:512, :512]],
-    )
-    square = photo[:512, :512]
-    for label, parameters, image in (
-        ("colour", {"color": True}, np.dstack([square] * 3)),
-        ("8 bands", {"color": "bands"}, np.dstack([square] * 8)),
-        ("reflect", {"boundary": "reflect"}, square),
-        ("missing pixels", {}, np.ma.array(square, mask=labels == 2)),
-    ):
-        variant = sk.SteerableStatsTransformer(device=bench.device, **parameters)
-        per_area(f"brown, 512 px, {label}, a channel", variant.fit_transform, [image] * 4)
-    for pooling in (sk.GridPooling(64), sk.GazePooling((256, 256))):
-        pooled = sk.SteerableStatsTransformer(pooling=pooling, device=bench.device)
-        per_area(f"brown, {type(pooling).__name__}", pooled.fit_transform, [photo[:512, :512]] * 8)
-    deplete = sk.HeegerBergenSynthesizer(device=bench.device).transform
-    for label in ("64 px", "200 px", "321×481", "257 px, a prime", "2,048 px", "mixed sizes"):
-        per_area(f"Heeger-Bergen, {label}", deplete, inputs[label][: len(inputs[label]) // 4 + 1])
-    per_area("load_image", lambda files: [sk.load_image(file) for file in files], inputs["files"])
-    per_area("make_crops", sk.make_crops, inputs["files"])
-    per_area(
-        "extract_image_statistics",
-        partial(sk.extract_image_statistics, device=bench.device),
-        inputs["files"],
+        "extract_image_statistics", partial(sk.extract_image_statistics, device=bench.device), files
     )
 
     tensor = torch.tensor(bench.crops[:20], device=bench.device, requires_grad=True)
@@ -101,6 +132,7 @@ def _tables(bench: Bench) -> None:
         net = sk.ContrastiveStatSelector(**shared)
         for name, work in {
             "ContrastiveStatSelector.fit": partial(net.fit, X, y),
+            "… with loss='neighbors'": partial(clone(net).set_params(loss="neighbors").fit, X, y),
             "ShapRanker.fit, prefit": partial(sk.ShapRanker(net, prefit=True).fit, X, y),
             "ForwardStatSelector.fit, 50 of 150": partial(
                 sk.ForwardStatSelector(**shared).fit, X, y
@@ -115,6 +147,10 @@ def _tables(bench: Bench) -> None:
     once("ShapRanker.fit, a hidden layer, 400 images", partial(sk.ShapRanker(deep).fit, X, y))
     once("embedding_scorer, 400 images", partial(sk.embedding_scorer, deep.fit(X, y), X, y))
     once("ShapRanker.fit, a classifier", partial(sk.ShapRanker(LogisticRegression()).fit, X, y % 3))
+    ranker = sk.ShapRanker(LogisticRegression(), n_features_to_select=10)
+    once("… in rounds, down to 10 columns", partial(ranker.fit, X, y % 3))
+    once("ShapRanker.explain, one row", partial(ranker.explain, X[:1]))
+    once("smallest_matching_set", partial(sk.studies.smallest_matching_set, X, y, **shared))
     forward = sk.ForwardStatSelector(5, **shared)
     once(
         "bootstrap_ranking, 5 resamples",

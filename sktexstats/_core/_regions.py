@@ -12,6 +12,7 @@ from sktexstats.pyramid import Cells
 
 # Averaging down is a banded matrix, which is applied in dense blocks of this many pixels.
 _BLOCK = 512
+_MOST_IN_NUMPY = 2**17
 
 
 class Region(NamedTuple):
@@ -94,24 +95,30 @@ def _sum_cells(
     start, cell = first_pixel + cells.overhang, cells.size
     origin = math.floor(start / cell)
     n_cells = math.ceil((start + len(weights)) / cell - 1e-9) - origin
-    sums = torch.zeros((n_cells, *weights.shape[1:]), dtype=dtype)
+    sums = np.zeros((n_cells, *weights.shape[1:]), f"f{dtype.itemsize}")
     for offset in range(0, len(weights), _BLOCK):
-        block = torch.tensor(weights[offset : offset + _BLOCK], dtype=dtype)
+        block = weights[offset : offset + _BLOCK].astype(sums.dtype)
         first = math.floor((start + offset) / cell)
         stop = math.ceil((start + offset + len(block)) / cell - 1e-9)
         # Cut from a matrix of a round size, which other regions share.
-        shares = _shares(
-            start + offset - first * cell, 128 * math.ceil(len(block) / 128), cell, dtype
+        length = 128 * math.ceil(len(block) / 128)
+        shares = _shares(start + offset - first * cell, length, cell, dtype)
+        shares = shares[: stop - first, : len(block)]
+        # numpy starts sooner, but would wake its own threads for a large product.
+        is_small = shares.size * block[0].size <= _MOST_IN_NUMPY
+        sums[first - origin : stop - origin] += (
+            shares @ block
+            if is_small
+            else torch.from_numpy(shares).matmul(torch.from_numpy(block)).numpy()
         )
-        sums[first - origin : stop - origin] += shares[: stop - first, : len(block)] @ block
-    return origin, sums.numpy()
+    return origin, sums
 
 
 @shape_cache
-def _shares(offset: float, length: int, cell: float, dtype: torch.dtype) -> Tensor:
+def _shares(offset: float, length: int, cell: float, dtype: torch.dtype) -> np.ndarray:
     """Return each cell's share of each pixel."""
     starts = offset + torch.arange(length, dtype=torch.float64)
-    return cell_shares(starts, 1, cell, math.ceil((offset + length) / cell) + 1).to(dtype)
+    return cell_shares(starts, 1, cell, math.ceil((offset + length) / cell) + 1).to(dtype).numpy()
 
 
 def cell_shares(starts: Tensor, length: int, cell: float, n_cells: int) -> Tensor:

@@ -17,6 +17,8 @@ from ._regions import Region
 
 # Padding a tile by this many samples costs about as much as the calls for a further tile.
 _TILE_OVERHEAD = 50_000
+# Larger boxes are copied faster one by one.
+_MOST_GATHERED = 2048
 
 
 class Strip(NamedTuple):
@@ -51,6 +53,8 @@ class Tile(NamedTuple):
     roots: Tensor | None = None
     unit: float = 1
     """Every sample's weight, where there are no others."""
+    corners: Tensor | None = None
+    """The boxes' first rows and columns, if they are small enough to be gathered."""
 
     def cut(self, planes: Tensor, copy: bool = False) -> Tensor:
         """Cut ``(..., h, w)`` planes into ``(boxes, ..., h, w)``. A lone box can be a view."""
@@ -58,7 +62,11 @@ class Tile(NamedTuple):
             return planes[None]
         if len(self.boxes) == 1 and not copy:
             return planes[None, ..., *self.boxes[0]]
-        return torch.stack([planes[..., rows, columns] for rows, columns in self.boxes])
+        if self.corners is None or self.weights is None:
+            return torch.stack([planes[..., rows, columns] for rows, columns in self.boxes])
+        height, width = self.weights.shape[-2:]
+        everywhere = planes.unfold(-2, height, 1).unfold(-2, width, 1).movedim((-4, -3), (0, 1))
+        return everywhere[*self.corners].contiguous()
 
     def own(self, values: Tensor) -> Tensor:
         return values[..., : -self.n_borrowed, :] if self.n_borrowed else values
@@ -113,7 +121,10 @@ def lay_tiles(
                 )
             indices = torch.tensor([members[i].region for i in chosen], device=device)
             weights = weights.to(device)
-            yield Tile(indices, boxes, wrapping, n_borrowed, weights, weights.sqrt())
+            corners = None
+            if height * width <= _MOST_GATHERED:
+                corners = torch.tensor([(y.start, x.start) for y, x in boxes], device=device).T
+            yield Tile(indices, boxes, wrapping, n_borrowed, weights, weights.sqrt(), 1, corners)
 
 
 def _padded(side: int, reach: int, limit: int, wraps: bool) -> int:

@@ -97,3 +97,9 @@ def test_a_format_1_ranker_explains_new_rows(file):
     old, results = load(file)
     rows = results["transform"][0][0][:2]
     assert old.explain(rows).values.shape[:2] == rows.shape
+
+
+def test_a_format_1_column_selector_keeps_its_groups():
+    selector = object.__new__(sktexstats.segmentation.ColumnSelector)
+    selector.__setstate__({"orders": "spectral", "groups": "phase_correlation"})
+    assert clone(selector).fit_transform(np.zeros((1, 705))).shape == (1, 137 + 96)

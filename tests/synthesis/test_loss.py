@@ -1,10 +1,11 @@
-"""The loss's gradient, which is written by hand, against finite differences."""
+"""The loss: its gradient, which is written by hand, and its unit."""
 
 import numpy as np
 import pytest
 import torch
+from numpy.testing import assert_allclose
 
-from sktexstats import GridPooling
+from sktexstats import GridPooling, StatisticsSynthesizer
 from sktexstats.statistics import TextureStatistics
 from sktexstats.synthesis._matching import Problem
 from sktexstats.synthesis._target import Target
@@ -25,3 +26,12 @@ def test_gradient(colored, pooling, from_row):
     figures, gradients = problem._evaluate(torch.stack([point, point + step, point - step]))
     change = (figures[1, 0] - figures[2, 0]).item() / 2
     assert (gradients[0] * step).sum().item() == pytest.approx(change, rel=1e-4)
+
+
+def test_every_groups_error_is_the_same_in_any_unit(photos, statistics):
+    def errors(unit):
+        target, start = unit * photos[1:, :64, :64].astype(float)
+        synthesizer = StatisticsSynthesizer(statistics, initial_image=start, max_iter=0, tol=1e9)
+        return synthesizer.synthesize(target).group_errors
+
+    assert_allclose(errors(2**16), errors(2**4), rtol=1e-6)

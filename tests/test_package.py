@@ -4,6 +4,8 @@ import ast
 import doctest
 import importlib
 import inspect
+import pydoc
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -72,7 +74,7 @@ def test_help_loads_no_heavy_library():
 
 
 @pytest.mark.parametrize("package", [name for name in LAYERS[:-1] if name[0] != "_"])
-def test_public_names_have_an_example_and_a_page(package):
+def test_public_names_have_an_example_links_and_a_page(package):
     module, api = (
         importlib.import_module(f"sktexstats.{package}"),
         (ROOT / "docs/api.rst").read_text(),
@@ -84,6 +86,9 @@ def test_public_names_have_an_example_and_a_page(package):
             hasattr(public, "_fields") or hasattr(public, "__dataclass_fields__")
         ):
             assert ">>>" in inspect.getdoc(public), name
+            (section,) = re.findall(r"See Also\n-+\n(.*?)\n\n", inspect.getdoc(public), re.S)
+            for other in re.findall(r"^(\S+) :", section, re.M):
+                assert pydoc.locate(other) or hasattr(module, other), (name, other)
     assert getattr(sktexstats, package) is module
 
 

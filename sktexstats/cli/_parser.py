@@ -154,9 +154,9 @@ def _add_synthesis_arguments(command: argparse.ArgumentParser) -> None:
     )
     command.add_argument(
         "--method",
-        choices=["statistics", "heeger-bergen"],
+        choices=["statistics", "heeger-bergen", "phase-scramble"],
         default="statistics",
-        help="match statistics (the default), or histograms",
+        help="match statistics (the default), histograms, or the spectrum alone",
     )
     command.add_argument(
         "--statistics",

@@ -17,6 +17,7 @@ from sktexstats.synthesis import (
     StatisticsSynthesizer,
     check_format,
     has_deep_pixels,
+    phase_scramble,
     record_file,
     write_image,
 )
@@ -30,10 +31,8 @@ _STATISTICS_ONLY = ("statistics", "include", "exclude", "top", "fixation", "tol"
 
 
 def run(options: Namespace) -> None:
-    files, is_matched = (
-        _output_files(options.output, options.samples),
-        options.method == "statistics",
-    )
+    files = _output_files(options.output, options.samples)
+    is_matched = options.method == "statistics"
     sources = [as_source(image) for image in options.images]
     for source in sources:
         check_format(options.output, source.read(options.color))
@@ -48,7 +47,7 @@ def run(options: Namespace) -> None:
         "device": options.device,
         "verbose": int(not options.quiet),
     }
-    report = (_match_statistics if is_matched else _heeger_bergen)(options, shared, files, is_deep)
+    report = (_match_statistics if is_matched else _make_noise)(options, shared, files, is_deep)
     print(f"{report}Wrote {files[0]}" + (f" to {files[-1]}" if files[1:] else ""))
 
 
@@ -59,18 +58,24 @@ def _output_files(output: Path, n_samples: int) -> list[Path]:
     return [output.with_stem(f"{output.stem}_{i + 1:0{width}}") for i in range(n_samples)]
 
 
-def _heeger_bergen(
+def _make_noise(
     options: Namespace, shared: dict[str, Any], files: list[Path], is_deep: bool
 ) -> str:
-    given = [
-        name for name in (*_STATISTICS_ONLY, *_GAZE_OPTIONS) if getattr(options, name) is not None
-    ]
+    is_scrambled = options.method == "phase-scramble"
+    unused = *_STATISTICS_ONLY, *_GAZE_OPTIONS, *("size", "iterations") * is_scrambled
+    given = [name for name in unused if getattr(options, name) is not None]
     if given := given + ["boundary"] * (options.boundary != "auto"):
-        raise ValueError(f"{_flag(given[0])} does not apply to --method heeger-bergen.")
+        raise ValueError(f"{_flag(given[0])} does not apply to --method {options.method}.")
     if options.images[1:]:
-        raise ValueError("--method heeger-bergen takes one image, and cannot blend several.")
-    rounds = {"n_iter": options.iterations} if options.iterations else {}
-    images = HeegerBergenSynthesizer(**rounds, **shared).transform(options.images * len(files))
+        raise ValueError(f"--method {options.method} takes one image, and cannot blend several.")
+    targets = options.images * len(files)
+    if is_scrambled:
+        images = phase_scramble(targets, color=options.color, random_state=options.seed)
+    else:
+        rounds = {"n_iter": options.iterations} if options.iterations else {}
+        images = HeegerBergenSynthesizer(**rounds, **shared).transform(targets)
+    for image in images:  # Noise can leave its target's range.
+        check_format(options.output, image)
     for image, file in zip(images, files, strict=True):
         with replacing(file) as draft:
             write_image(image, draft, is_deep)

@@ -47,6 +47,11 @@ def load_bsds500(
         ``images`` and ``segmentations``, sequences of (h, w) arrays; ``filenames``; and
         ``splits``, each image's official split.
 
+    See Also
+    --------
+    sktexstats.datasets.fetch_bsds500 : Download real scenes.
+    sktexstats.segmentation.make_scene_pairs : Pairs of segments from scenes.
+
     Examples
     --------
     >>> from sktexstats.datasets import load_bsds500

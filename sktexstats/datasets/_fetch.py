@@ -88,6 +88,11 @@ def fetch_dtd(*, data_home: Folder = None, verbose: int = 0) -> Bunch:
     Bunch
         As from `load_image_folder`.
 
+    See Also
+    --------
+    sktexstats.datasets.fetch_kth_tips2b : Photographs of materials.
+    sktexstats.datasets.load_image_folder : List a folder of your own.
+
     Examples
     --------
     >>> from sktexstats.datasets import fetch_dtd
@@ -110,6 +115,11 @@ def fetch_kth_tips2b(*, data_home: Folder = None, verbose: int = 0) -> Bunch:
     -------
     Bunch
         As from `load_image_folder`.
+
+    See Also
+    --------
+    sktexstats.datasets.fetch_dtd : Photographs of patterns.
+    sktexstats.datasets.load_image_folder : List a folder of your own.
 
     Examples
     --------
@@ -135,6 +145,11 @@ def fetch_bsds500(
     -------
     Bunch
         As from `load_bsds500`.
+
+    See Also
+    --------
+    sktexstats.datasets.load_bsds500 : Load a copy that you have.
+    sktexstats.datasets.make_scenes : Generated scenes, with their segmentations.
 
     Examples
     --------

@@ -40,6 +40,11 @@ def load_image_folder(folder: str | os.PathLike[str]) -> Bunch:
         ``filenames``, an array of paths; ``target``, each image's class as an index into
         ``target_names``.
 
+    See Also
+    --------
+    sktexstats.load_image : Read one file.
+    sktexstats.extract_image_statistics : Measure whole images, skipping bad files.
+
     Examples
     --------
     >>> from pathlib import Path

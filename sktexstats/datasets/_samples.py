@@ -22,6 +22,11 @@ def load_sample_textures() -> Bunch:
         ``images``, a float32 array of shape (3, 512, 512); ``names``; ``filenames``; and the
         credits in ``DESCR``.
 
+    See Also
+    --------
+    sktexstats.datasets.load_sample_scene : A photograph of a scene.
+    sktexstats.datasets.make_textures : Generated textures.
+
     Examples
     --------
     >>> from sktexstats.datasets import load_sample_textures
@@ -46,6 +51,11 @@ def load_sample_scene() -> np.ndarray:
     Returns
     -------
     ndarray of shape (512, 512)
+
+    See Also
+    --------
+    sktexstats.datasets.load_sample_textures : Three photographs of textures.
+    sktexstats.datasets.make_scenes : Generated scenes, with their segmentations.
 
     Examples
     --------

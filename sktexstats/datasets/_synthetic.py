@@ -48,6 +48,11 @@ def make_textures(
     kinds : ndarray of str
         Only if ``return_kinds``.
 
+    See Also
+    --------
+    sktexstats.datasets.load_sample_textures : Three photographs of textures.
+    sktexstats.datasets.fetch_dtd : Photographs of patterns.
+
     Examples
     --------
     >>> from sktexstats.datasets import make_textures
@@ -87,6 +92,11 @@ def make_scenes(n_scenes: int = 20, *, size: int = 256, random_state: Seed = Non
     Bunch
         ``images`` and ``segmentations``, both of shape (n_scenes, size, size), as from
         `load_bsds500`. A disc lies in the centre, with three sectors around it.
+
+    See Also
+    --------
+    sktexstats.segmentation.make_scene_pairs : Pairs of segments from scenes.
+    sktexstats.datasets.fetch_bsds500 : Download real scenes.
 
     Examples
     --------
@@ -137,6 +147,11 @@ def make_planted_table(
     -------
     X : DataFrame of shape (n_images * n_crops, n_informative + n_noise)
     y : ndarray of shape (n_images * n_crops,)
+
+    See Also
+    --------
+    sktexstats.extract_crop_statistics : Measure crops of many images, for the selectors.
+    sktexstats.ForwardStatSelector : Choose a small set without near copies.
 
     Examples
     --------

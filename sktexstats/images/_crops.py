@@ -139,6 +139,11 @@ def make_crops(
     y : ndarray of shape (n_crops,)
         Each crop's index into ``images``.
 
+    See Also
+    --------
+    sktexstats.extract_crop_statistics : Measure crops of many images, for the selectors.
+    sktexstats.datasets.load_image_folder : List a folder of your own.
+
     Examples
     --------
     >>> from sktexstats import make_crops

@@ -60,6 +60,11 @@ def plot_syntheses(
     -------
     Axes
 
+    See Also
+    --------
+    sktexstats.StatisticsSynthesizer : Match any statistics.
+    sktexstats.HeegerBergenSynthesizer : Match histograms alone.
+
     Examples
     --------
     >>> from sktexstats import HeegerBergenSynthesizer
@@ -97,6 +102,11 @@ def plot_ablation(result: AblationResult, *, ax: Axes | None = None) -> Axes:
     -------
     Axes
 
+    See Also
+    --------
+    sktexstats.studies.ablation_study : Synthesize with statistics left out.
+    sktexstats.plotting.plot_syntheses : Originals above their syntheses.
+
     Examples
     --------
     >>> from sktexstats.datasets import make_textures
@@ -128,6 +138,10 @@ def plot_pyramid(coefficients: PyramidCoefficients, *, ax: Axes | None = None) -
     Returns
     -------
     Axes
+
+    See Also
+    --------
+    sktexstats.pyramid.SteerablePyramid : The pyramid itself.
 
     Examples
     --------

@@ -48,6 +48,10 @@ def plot_map(
     -------
     Axes
 
+    See Also
+    --------
+    sktexstats.TextureMap : Dense windows, on an image of any size.
+
     Examples
     --------
     >>> from sktexstats import SteerableStatsTransformer

@@ -42,6 +42,11 @@ def plot_group_ranks(
     -------
     Axes
 
+    See Also
+    --------
+    sktexstats.plotting.plot_rank_intervals : The leaders, with their intervals.
+    sktexstats.studies.ranking_study : Both rankings, with intervals, from images.
+
     Examples
     --------
     >>> from sktexstats import SteerableStatsTransformer
@@ -98,6 +103,11 @@ def plot_rank_intervals(
     -------
     Axes
 
+    See Also
+    --------
+    sktexstats.plotting.plot_group_ranks : All ranks, by group.
+    sktexstats.bootstrap_ranking : Rank intervals for any selector.
+
     Examples
     --------
     >>> from sktexstats import ForwardStatSelector, bootstrap_ranking
@@ -142,6 +152,10 @@ def plot_selection_curve(curve: pd.DataFrame, *, ax: Axes | None = None) -> Axes
     Returns
     -------
     Axes
+
+    See Also
+    --------
+    sktexstats.studies.selection_curve : Retrieval against the number of statistics.
 
     Examples
     --------

@@ -41,6 +41,11 @@ def plot_accuracy(accuracy: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     -------
     Axes
 
+    See Also
+    --------
+    sktexstats.studies.segmentation_study : The whole segmentation study.
+    sktexstats.plotting.plot_families : What each family adds.
+
     Examples
     --------
     >>> import pandas as pd
@@ -73,6 +78,10 @@ def plot_angles(angles: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     Returns
     -------
     Axes
+
+    See Also
+    --------
+    sktexstats.segmentation.pair_angles : The angles between a pair's regions.
 
     Examples
     --------
@@ -116,6 +125,11 @@ def plot_families(
     -------
     Axes
 
+    See Also
+    --------
+    sktexstats.studies.segmentation_study : The whole segmentation study.
+    sktexstats.plotting.plot_accuracy : Draw the accuracies.
+
     Examples
     --------
     >>> from sktexstats.datasets import make_textures
@@ -156,6 +170,11 @@ def plot_confusion(result: SegmentationResult, *, ax: Axes | None = None) -> Axe
     Returns
     -------
     Axes
+
+    See Also
+    --------
+    sktexstats.studies.segmentation_study : The whole segmentation study.
+    sktexstats.plotting.plot_example_pairs : Examples of rescued pairs.
 
     Examples
     --------
@@ -203,6 +222,11 @@ def plot_example_pairs(
     Returns
     -------
     Axes
+
+    See Also
+    --------
+    sktexstats.studies.segmentation_study : The whole segmentation study.
+    sktexstats.plotting.plot_confusion : How well rescued pairs are foreseen.
 
     Examples
     --------

@@ -97,6 +97,10 @@ def make_figure(
     figure : Figure
     axes : Axes or ndarray of Axes
 
+    See Also
+    --------
+    sktexstats.plotting.plot_group_ranks : All ranks, by group.
+
     Examples
     --------
     >>> from sktexstats.plotting import make_figure

@@ -41,6 +41,11 @@ def plot_loss_curve(
     -------
     Axes
 
+    See Also
+    --------
+    sktexstats.ContrastiveStatSelector : Rank by a contrastive net's weights.
+    sktexstats.plotting.plot_embedding : The net's embedding.
+
     Examples
     --------
     >>> from sktexstats import ContrastiveStatSelector
@@ -83,6 +88,11 @@ def plot_embedding(
     -------
     Axes
 
+    See Also
+    --------
+    sktexstats.plotting.plot_correlation_map : Which statistics are near copies.
+    sktexstats.plotting.plot_loss_curve : How the training went.
+
     Examples
     --------
     >>> from sktexstats.datasets import make_planted_table
@@ -121,6 +131,11 @@ def plot_correlation_map(
     Returns
     -------
     Axes
+
+    See Also
+    --------
+    sktexstats.plotting.plot_embedding : The net's embedding.
+    sktexstats.ForwardStatSelector : Choose a small set without near copies.
 
     Examples
     --------

@@ -66,6 +66,11 @@ class SteerablePyramid(torch.nn.Module):
     is_complex : bool, default=True
         Whether bands are complex. The real pyramid is their real part.
 
+    See Also
+    --------
+    sktexstats.statistics.TextureStatistics : Statistics of tensors, with gradients.
+    sktexstats.plotting.plot_pyramid : Draw its planes.
+
     Examples
     --------
     >>> import torch

@@ -27,6 +27,11 @@ class AbsoluteDifference(TransformerMixin, Estimator):
     feature_names_in_ : ndarray of str
         Their names, if `fit` was given any.
 
+    See Also
+    --------
+    sktexstats.segmentation.ColumnSelector : Keep some orders or groups.
+    sktexstats.segmentation.LinearObserver : The linear observer.
+
     Examples
     --------
     >>> from sktexstats.segmentation import AbsoluteDifference
@@ -86,6 +91,11 @@ class ColumnSelector(SelectorMixin, Estimator):
         Number of columns seen in `fit`.
     feature_names_in_ : ndarray of str
         Their names, if `fit` was given any.
+
+    See Also
+    --------
+    sktexstats.segmentation.AbsoluteDifference : From a pair's statistics to their differences.
+    sktexstats.SteerableStatsTransformer : Measure images, in a Pipeline.
 
     Examples
     --------

@@ -71,6 +71,11 @@ class LinearObserver(_Observer):
     n_features_in_ : int
         Number of columns seen in `fit`.
 
+    See Also
+    --------
+    sktexstats.segmentation.NetObserver : The non-linear observer.
+    sktexstats.studies.segmentation_study : The whole segmentation study.
+
     Examples
     --------
     >>> from sklearn.pipeline import make_pipeline
@@ -167,6 +172,11 @@ class NetObserver(_Observer):
         The labels.
     n_features_in_ : int
         Number of columns seen in `fit`.
+
+    See Also
+    --------
+    sktexstats.segmentation.LinearObserver : The linear observer.
+    sktexstats.studies.segmentation_study : The whole segmentation study.
 
     Examples
     --------

@@ -26,6 +26,11 @@ def pair_angles(pairs: Pairs) -> pd.DataFrame:
     DataFrame
         A row a pair, with each order's angle in degrees, and ``matched``.
 
+    See Also
+    --------
+    sktexstats.plotting.plot_angles : Draw the angles.
+    sktexstats.segmentation.intrinsic_dimension : How many components a table needs.
+
     Examples
     --------
     >>> from sktexstats.datasets import make_textures
@@ -57,6 +62,10 @@ def intrinsic_dimension(X: ArrayLike, *, variance: float = 0.95) -> int:
     Returns
     -------
     int
+
+    See Also
+    --------
+    sktexstats.segmentation.pair_angles : The angles between a pair's regions.
 
     Examples
     --------

@@ -76,6 +76,11 @@ def make_scene_pairs(
     Pairs
         Grouped by image.
 
+    See Also
+    --------
+    sktexstats.segmentation.make_texture_pairs : Pairs of patches from textures.
+    sktexstats.studies.segmentation_study : The whole segmentation study.
+
     Examples
     --------
     >>> from sktexstats.datasets import make_scenes

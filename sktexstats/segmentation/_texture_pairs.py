@@ -58,6 +58,11 @@ def make_texture_pairs(
     -------
     Pairs
 
+    See Also
+    --------
+    sktexstats.segmentation.make_scene_pairs : Pairs of segments from scenes.
+    sktexstats.studies.segmentation_study : The whole segmentation study.
+
     Examples
     --------
     >>> from sktexstats.datasets import make_textures

@@ -72,6 +72,11 @@ def bootstrap_ranking(
     -------
     RankStability
 
+    See Also
+    --------
+    sktexstats.studies.ranking_study : Both rankings, with intervals, from images.
+    sktexstats.plotting.plot_rank_intervals : The leaders, with their intervals.
+
     Examples
     --------
     >>> from sktexstats import ForwardStatSelector, bootstrap_ranking

@@ -71,6 +71,12 @@ class ForwardStatSelector(BaseStatSelector):
     feature_names_in_ : ndarray of str
         Their names, if `fit` was given any.
 
+    See Also
+    --------
+    sktexstats.ContrastiveStatSelector : Rank by a contrastive net's weights.
+    sktexstats.ShapRanker : Rank by Shapley value.
+    sktexstats.studies.smallest_matching_set : The fewest statistics that do as well as all.
+
     Examples
     --------
     >>> from sktexstats import ForwardStatSelector

@@ -31,6 +31,11 @@ class LiftedStructureLoss(torch.nn.Module):
     normalize : bool, default=True
         Whether to scale embeddings to unit length first.
 
+    See Also
+    --------
+    sktexstats.selection.NeighborLoss : A loss for retrieval.
+    sktexstats.ContrastiveStatSelector : Rank by a contrastive net's weights.
+
     Examples
     --------
     >>> import torch

@@ -24,6 +24,11 @@ def fewest_within_one_se(cv_results: Mapping[str, Any], *, metric: str = "score"
     int
         The index of the candidate.
 
+    See Also
+    --------
+    sktexstats.studies.smallest_matching_set : The fewest statistics that do as well as all.
+    sktexstats.TextureKFold : Splits that keep an image's crops together.
+
     Examples
     --------
     >>> from sklearn.model_selection import GridSearchCV

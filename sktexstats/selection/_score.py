@@ -54,6 +54,11 @@ def retrieval_score(
     float
         From 0 to 1; higher is better.
 
+    See Also
+    --------
+    sktexstats.embedding_scorer : Score a net's embedding in a search.
+    sktexstats.studies.selection_curve : Retrieval against the number of statistics.
+
     Examples
     --------
     >>> from sktexstats import retrieval_score
@@ -133,6 +138,11 @@ def embedding_scorer(estimator: BaseEstimator, X: ArrayLike, y: ArrayLike) -> fl
     Returns
     -------
     float
+
+    See Also
+    --------
+    sktexstats.retrieval_score : The selectors' score.
+    sktexstats.TextureKFold : Splits that keep an image's crops together.
 
     Examples
     --------

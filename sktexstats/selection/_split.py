@@ -35,6 +35,11 @@ class TextureKFold(BaseCrossValidator):
     random_state : int, RandomState, Generator or None, default=None
         Seeds the shuffle.
 
+    See Also
+    --------
+    sktexstats.retrieval_score : The selectors' score.
+    sktexstats.fewest_within_one_se : Prefer fewer statistics in a search.
+
     Examples
     --------
     >>> from sktexstats import TextureKFold

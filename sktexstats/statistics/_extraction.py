@@ -91,6 +91,12 @@ def extract_crop_statistics(
     y : ndarray of shape (n_crops,)
         Each row's index into ``images``.
 
+    See Also
+    --------
+    sktexstats.extract_image_statistics : Measure whole images, skipping bad files.
+    sktexstats.make_crops : Keep the crops themselves.
+    sktexstats.studies.ranking_study : Both rankings, with intervals, from images.
+
     Examples
     --------
     >>> from sktexstats import extract_crop_statistics
@@ -200,6 +206,11 @@ def extract_image_statistics(
     -------
     DataFrame of shape (n_measured, n_columns)
         Its index is each row's index into ``images``.
+
+    See Also
+    --------
+    sktexstats.extract_crop_statistics : Measure crops of many images, for the selectors.
+    sktexstats.SteerableStatsTransformer : Measure images, in a Pipeline.
 
     Examples
     --------

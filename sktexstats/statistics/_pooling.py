@@ -61,6 +61,11 @@ class GridPooling(Pooling):
         Share of its side that a window has in common with the next, from 0 to 0.9. It grows a
         little where that is needed to end at the image's edge.
 
+    See Also
+    --------
+    sktexstats.GazePooling : Windows that grow away from the point of gaze.
+    sktexstats.TextureMap : Dense windows, on an image of any size.
+
     Examples
     --------
     >>> from sktexstats import GridPooling, SteerableStatsTransformer
@@ -124,6 +129,11 @@ class GazePooling(Pooling):
     fovea_radius : float, default=None
         Radius, in pixels, within which the fovea's weight is 1. None means ``16 / scaling``,
         which leaves the innermost ring just large enough to measure.
+
+    See Also
+    --------
+    sktexstats.GridPooling : Windows on a regular grid.
+    sktexstats.StatisticsSynthesizer : Match any statistics.
 
     Examples
     --------

@@ -16,6 +16,11 @@ from sktexstats.images import TooSmall, holds_labels, is_picture, read_labels, r
 class Window(NamedTuple):
     """The weights of one region, within its bounding box.
 
+    See Also
+    --------
+    sktexstats.GridPooling : Windows on a regular grid.
+    sktexstats.GazePooling : Windows that grow away from the point of gaze.
+
     Examples
     --------
     >>> from sktexstats import GridPooling

@@ -86,6 +86,11 @@ def ablation_study(
     -------
     AblationResult
 
+    See Also
+    --------
+    sktexstats.StatisticsSynthesizer : Match any statistics.
+    sktexstats.plotting.plot_ablation : Draw the syntheses.
+
     Examples
     --------
     >>> from sktexstats.datasets import load_sample_textures

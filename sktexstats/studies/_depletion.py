@@ -89,6 +89,11 @@ def depletion_study(
     -------
     DepletionResult
 
+    See Also
+    --------
+    sktexstats.studies.ranking_study : Both rankings, with intervals, from images.
+    sktexstats.HeegerBergenSynthesizer : Match histograms alone.
+
     Examples
     --------
     >>> from sktexstats.datasets import make_textures

@@ -133,6 +133,12 @@ def ranking_study(
     -------
     RankingResult
 
+    See Also
+    --------
+    sktexstats.plotting.plot_group_ranks : All ranks, by group.
+    sktexstats.plotting.plot_extremes : The images that score lowest and highest.
+    sktexstats.studies.smallest_matching_set : The fewest statistics that do as well as all.
+
     Examples
     --------
     >>> from sktexstats.datasets import make_textures

@@ -140,6 +140,12 @@ def segmentation_study(
     -------
     SegmentationResult
 
+    See Also
+    --------
+    sktexstats.segmentation.make_scene_pairs : Pairs of segments from scenes.
+    sktexstats.segmentation.make_texture_pairs : Pairs of patches from textures.
+    sktexstats.plotting.plot_accuracy : Draw the accuracies.
+
     References
     ----------
     Herrera-Esposito, Gómez-Sena and Coen-Cagli (2021), "Redundancy between spectral and

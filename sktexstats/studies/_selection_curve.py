@@ -82,6 +82,11 @@ def selection_curve(
         With the columns ``method``, ``n_statistics``, ``split`` and ``score``. The method
         ``"all"`` is the full set.
 
+    See Also
+    --------
+    sktexstats.studies.smallest_matching_set : The fewest statistics that do as well as all.
+    sktexstats.plotting.plot_selection_curve : Draw the curve.
+
     Examples
     --------
     >>> from sktexstats.datasets import make_planted_table
@@ -200,6 +205,11 @@ def smallest_matching_set(
     Returns
     -------
     SmallestSetResult
+
+    See Also
+    --------
+    sktexstats.ForwardStatSelector : Choose a small set without near copies.
+    sktexstats.studies.selection_curve : Retrieval against the number of statistics.
 
     Examples
     --------

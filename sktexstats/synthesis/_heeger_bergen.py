@@ -71,6 +71,11 @@ class HeegerBergenSynthesizer(BaseSynthesizer):
     verbose : int, default=0
         Show a progress bar if positive.
 
+    See Also
+    --------
+    sktexstats.StatisticsSynthesizer : Match any statistics.
+    sktexstats.phase_scramble : Noise with the same spectrum.
+
     References
     ----------
     Heeger and Bergen (1995), "Pyramid-based texture analysis/synthesis".

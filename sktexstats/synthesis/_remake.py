@@ -42,6 +42,11 @@ def remake(
     -------
     SynthesisResult
 
+    See Also
+    --------
+    sktexstats.synthesis.SynthesisResult : Its ``save`` writes the record.
+    sktexstats.StatisticsSynthesizer : Match any statistics.
+
     Examples
     --------
     >>> import pathlib, tempfile

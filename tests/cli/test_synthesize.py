@@ -68,6 +68,19 @@ def test_numbered_samples_in_colour(colored, tmp_path, method):
     assert_allclose(first.mean((0, 1)), colored[:64, :64].mean((0, 1)), atol=0.02)
 
 
+def test_matched_noise_keeps_the_spectrum_and_is_never_clipped(photos, tmp_path, capsys):
+    target = save(tmp_path / "in.png", photos[2, :64, :64] > 0.5)
+    command = "synthesize", target, "--method", "phase-scramble", "--samples", 2, "-o"
+    assert run(*command, tmp_path / "out.png") == 1
+    assert "Write a TIFF" in capsys.readouterr().err
+    assert run(*command, tmp_path / "out.tif", "--size", 64) == 1
+    assert [file.name for file in tmp_path.iterdir()] == ["in.png"]
+    assert run(*command, tmp_path / "out.tif") == 0
+    images = [load_image(file) for file in (target, *tmp_path.glob("*.tif"))]
+    assert_allclose(*np.abs(np.fft.fft2([images[1:], [images[0]] * 2])), atol=1e-3)
+    assert np.abs(images[1] - images[2]).mean() > 0.3
+
+
 def test_blend_with_weights_can_be_made_again(photos, tmp_path):
     files = [save(tmp_path / f"{i}.png", photos[i, :128, :128] * i / 2) for i in (1, 2)]
     options = "--weights", 3, 1, "--boundary", "reflect", "--tol", 0.1

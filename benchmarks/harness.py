@@ -80,7 +80,12 @@ class Bench:
         self, name: str, ours: Callable[[], float], peer: Callable[[], float], repeats: int = 3
     ) -> None:
         """Print the medians of two functions that return seconds, called in turn."""
-        mine, theirs = np.median([(ours(), peer()) for _ in range(repeats)], axis=0)
+
+        def rested(work: Callable[[], float]) -> float:
+            time.sleep(0.3)  # The other side's BLAS threads spin for a while.
+            return work()
+
+        mine, theirs = np.median([(rested(ours), rested(peer)) for _ in range(repeats)], axis=0)
         print(
             f"{name:60} {1e3 * mine:11.2f} ms {theirs / mine:10.1f}× ({1e3 * theirs:.1f} ms)",
             flush=True,

@@ -20,6 +20,8 @@ exclude_patterns = ["_build"]
 templates_path = ["_templates"]
 autodoc_typehints = "none"
 numpydoc_show_class_members = False
+toc_object_entries_show_parents = "hide"
+smartquotes = False  # They would curl the quotes of default="auto".
 
 html_theme = "pydata_sphinx_theme"
 html_title = "sktexstats"
@@ -32,6 +34,7 @@ sphinx_gallery_conf = {
     "gallery_dirs": "auto_examples",
     "within_subsection_order": "FileNameSortKey",
     "download_all_examples": False,
+    "ignore_repr_types": "matplotlib",
 }
 
 intersphinx_mapping = {

@@ -12,7 +12,7 @@ from skimage import data
 
 import sktexstats as sk
 
-figure = plt.figure(figsize=(13, 3.7), layout="constrained")
+figure = plt.figure(figsize=(13, 3.4), layout="constrained")
 describe, rank, synthesize = figure.subfigures(1, 3, width_ratios=[1.15, 1.2, 1.15])
 
 coffee = data.coffee()[:, 100:]
@@ -23,13 +23,13 @@ ax.set(title="", xlabel="How much the finest detail runs one way", xticks=[], yt
 describe.suptitle("Describe", weight="bold")
 
 study = sk.studies.ranking_study(sk.datasets.make_textures(120, random_state=0), random_state=0)
-sk.plotting.plot_group_ranks(study, ax=rank.subplots())
+sk.plotting.plot_group_ranks(study, ax=rank.subplots()).set_xlabel("Rank (1 is best)")
 rank.suptitle("Rank", weight="bold")
 
 targets = [
     data.immunohistochemistry()[:256, :256],
-    data.chelsea()[:128, 180:308],
-    data.coffee()[:160, 440:],
+    data.chelsea()[140:300, :160],
+    data.coffee()[:128, 472:],
 ]
 synthesizer = sk.StatisticsSynthesizer(color=True, boundary="reflect", random_state=0)
 sk.plotting.plot_syntheses(targets, synthesizer.transform(targets), ax=synthesize.subplots())

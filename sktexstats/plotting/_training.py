@@ -175,4 +175,5 @@ def plot_correlation_map(
             fontsize=9,
             frameon=False,
         )
+        ax.set_anchor("N")  # What the square does not fill is left for the legend.
     return ax

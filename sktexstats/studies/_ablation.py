@@ -27,7 +27,7 @@ from sktexstats.synthesis import StatisticsSynthesizer, SynthesisResult
 
 @dataclass(frozen=True, repr=False)
 class AblationResult:
-    """The result of `ablation_study`."""
+    """The result of `~sktexstats.studies.ablation_study`."""
 
     errors: pd.DataFrame
     """A row a texture and condition. Each group's relative error is measured on the full set,

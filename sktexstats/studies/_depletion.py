@@ -23,7 +23,7 @@ _N_EXAMPLES = 6
 
 @dataclass(frozen=True, repr=False)
 class DepletionResult:
-    """The result of `depletion_study`."""
+    """The result of `~sktexstats.studies.depletion_study`."""
 
     summary: pd.DataFrame
     """The paper's Table 1: first-order statistics' ``top15_percent``, ``median_rank`` and

@@ -17,7 +17,7 @@ from ._intervals import ORDERINGS, find_intervals, find_mean_intervals, rank_hal
 
 @dataclass(frozen=True, repr=False)
 class RankingResult:
-    """The result of `ranking_study`."""
+    """The result of `~sktexstats.studies.ranking_study`."""
 
     ranking: pd.DataFrame
     """A row a statistic, best Shapley rank first: its ``group``, ``order``, ``scale`` and

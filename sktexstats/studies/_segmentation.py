@@ -44,9 +44,10 @@ _MIN_GROUPS = 4
 
 @dataclass(frozen=True, repr=False)
 class SegmentationResult:
-    """The result of `segmentation_study`. An analysis that was not asked for leaves None.
+    """The result of `~sktexstats.studies.segmentation_study`.
 
-    Accuracies are shares of test pairs, from 0 to 1.
+    An analysis that was not asked for leaves None. Accuracies are shares of test pairs, from 0
+    to 1.
     """
 
     pairs: Pairs

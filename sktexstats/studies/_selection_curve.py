@@ -161,7 +161,7 @@ def _by_f_value(X: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class SmallestSetResult:
-    """The result of `smallest_matching_set`."""
+    """The result of `~sktexstats.studies.smallest_matching_set`."""
 
     names: list[str]
     """The set, in order of selection."""

@@ -22,7 +22,7 @@ def remake(
     initial_image: ImageLike | None = None,
     device: Device = "auto",
 ) -> SynthesisResult:
-    """Make a synthesis again, from the record that `SynthesisResult.save` wrote.
+    """Make a synthesis again, from the record that its ``save`` wrote.
 
     The pixels are the same with the versions, the processor and the number of threads of the
     first time. Otherwise round-off grows, and gives another sample of the same texture.

@@ -15,7 +15,7 @@ from sktexstats.datasets import load_sample_textures
 gravel = load_sample_textures().images[2, :192, :192]
 synthesizer = StatisticsSynthesizer(boundary="reflect", output_shape=192, random_state=0)
 samples = [result.image for result in synthesizer.sample(gravel, 4)]
-noise = phase_scramble([gravel] * 5, random_state=0)
+noise = phase_scramble([gravel] * 5, in_range=True, random_state=0)
 
 meter = SteerableStatsTransformer("portilla_simoncelli", boundary="reflect")
 rows = meter.set_output(transform="pandas").fit_transform([gravel, *noise])

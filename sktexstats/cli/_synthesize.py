@@ -1,6 +1,7 @@
 """``sktexstats synthesize``."""
 
 import re
+import warnings
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from sktexstats._tables import SETS, find_columns
-from sktexstats._utils import replacing
 from sktexstats.images import as_source
 from sktexstats.statistics import GazePooling, TextureStatistics
 from sktexstats.synthesis import (
@@ -19,7 +19,7 @@ from sktexstats.synthesis import (
     has_deep_pixels,
     phase_scramble,
     record_file,
-    write_image,
+    save_image,
 )
 
 from ._names import is_file, read_names
@@ -49,6 +49,15 @@ def run(options: Namespace) -> None:
     }
     report = (_match_statistics if is_matched else _make_noise)(options, shared, files, is_deep)
     print(f"{report}Wrote {files[0]}" + (f" to {files[-1]}" if files[1:] else ""))
+    if files[1:]:
+        _warn_of_other_samples(options.output, files)
+
+
+def _warn_of_other_samples(output: Path, files: list[Path]) -> None:
+    pattern = rf"{re.escape(output.stem)}_\d+{re.escape(output.suffix)}"
+    others = set(output.parent.iterdir()) - set(files)
+    if names := sorted(file.name for file in others if re.fullmatch(pattern, file.name)):
+        warnings.warn(f"These files are not from this run: {', '.join(names)}.", stacklevel=1)
 
 
 def _output_files(output: Path, n_samples: int) -> list[Path]:
@@ -65,21 +74,22 @@ def _make_noise(
     unused = *_STATISTICS_ONLY, *_GAZE_OPTIONS, *("size", "iterations") * is_scrambled
     given = [name for name in unused if getattr(options, name) is not None]
     if given := given + ["boundary"] * (options.boundary != "auto"):
-        raise ValueError(f"{_flag(given[0])} does not apply to --method {options.method}.")
+        advice = " Scramble a sample of that size." * (given[0] == "size")
+        raise ValueError(f"{_flag(given[0])} does not apply to --method {options.method}.{advice}")
     if options.images[1:]:
         raise ValueError(f"--method {options.method} takes one image, and cannot blend several.")
     targets = options.images * len(files)
     if is_scrambled:
-        images = phase_scramble(targets, color=options.color, random_state=options.seed)
+        images = phase_scramble(
+            targets, color=options.color, in_range=True, random_state=options.seed
+        )
     else:
         rounds = {"n_iter": options.iterations} if options.iterations else {}
         images = HeegerBergenSynthesizer(**rounds, **shared).transform(targets)
-    for image in images:  # Noise can leave its target's range.
+    for image in images:  # Before any is written.
         check_format(options.output, image)
     for image, file in zip(images, files, strict=True):
-        with replacing(file) as draft:
-            write_image(image, draft, is_deep)
-        record_file(file).unlink(missing_ok=True)  # It told of the image that was there.
+        save_image(image, file, deep=is_deep)
     return ""
 
 

@@ -2,11 +2,11 @@
 
 from ._files import check_format as check_format
 from ._files import has_deep_pixels as has_deep_pixels
-from ._files import write_image as write_image
+from ._files import record_file as record_file
+from ._files import save_image
 from ._heeger_bergen import HeegerBergenSynthesizer
 from ._remake import remake
 from ._result import SynthesisResult
-from ._result import record_file as record_file
 from ._scramble import phase_scramble
 from ._statistics import StatisticsSynthesizer
 
@@ -16,4 +16,5 @@ __all__ = [
     "SynthesisResult",
     "phase_scramble",
     "remake",
+    "save_image",
 ]

@@ -1,5 +1,6 @@
 """Writing a synthesis as an image file that holds it, or not at all."""
 
+import os
 from pathlib import Path
 
 import imagecodecs
@@ -7,11 +8,52 @@ import numpy as np
 import tifffile
 from PIL import Image
 
-from sktexstats.images import Color, Source
+from sktexstats._utils import replacing
+from sktexstats.images import Color, ImageLike, Source, as_source
 
 _SUFFIXES = (".png", ".tif", ".tiff", ".jpg", ".jpeg", ".bmp", ".webp")
 # An image whose range spans fewer grey levels than this is lost in them.
 _FEWEST_LEVELS = 2
+
+
+def save_image(image: ImageLike, path: str | os.PathLike[str], *, deep: bool = False) -> None:
+    """Write noise, or any image, to a file that can hold it. Nothing is clipped.
+
+    Parameters
+    ----------
+    image : array or tensor of shape (h, w) or (h, w, channels)
+        The image; see :ref:`images`.
+    path : str or path
+        A PNG, TIFF, JPEG, BMP or WebP file; see :ref:`saving`. Its folder is made if need be. The
+        record of a synthesis that was there is removed.
+    deep : bool, default=False
+        Whether to keep more than 8 bits, in a PNG or TIFF.
+
+    See Also
+    --------
+    sktexstats.load_image : Read it again.
+    sktexstats.phase_scramble : Noise with an image's spectrum.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import sktexstats as sk
+    >>> noise = sk.phase_scramble(sk.datasets.load_sample_textures().images, in_range=True)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     sk.synthesis.save_image(noise[0], f"{folder}/noise.png")
+    """
+    file, pixels = Path(path), as_source(image).read("bands")
+    pixels = pixels[..., 0] if pixels.shape[2] == 1 else pixels
+    check_format(file, pixels)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(file) as draft:
+        write_image(pixels, draft, deep)
+    record_file(file).unlink(missing_ok=True)
+
+
+def record_file(image_file: Path) -> Path:
+    # With the image's own suffix, so that x.png and x.tif never share a record.
+    return image_file.with_name(f"{image_file.name}.json")
 
 
 def has_deep_pixels(source: Source, color: Color) -> bool:

@@ -15,7 +15,7 @@ from sktexstats import __version__
 from sktexstats._tables import as_labels
 from sktexstats._utils import replacing
 
-from ._files import check_format, write_image
+from ._files import check_format, record_file, write_image
 from ._requests import Request
 
 RECORD_FORMAT = 1
@@ -52,7 +52,7 @@ class SynthesisResult:
         Parameters
         ----------
         path : str or path
-            A PNG, TIFF, JPEG, BMP or WebP file; see :ref:`saving`.
+            A PNG, TIFF, JPEG, BMP or WebP file; see :ref:`saving`. Its folder is made if need be.
 
         Returns
         -------
@@ -67,17 +67,11 @@ class SynthesisResult:
             name: getattr(self, name) for name in ("error", "converged", "stalled", "n_iter")
         }
         record = {**outcome, "group_errors": self.group_errors.to_dict(), **recipe}
-        if not file.parent.is_dir():
-            raise FileNotFoundError(f"Cannot write {file}: there is no folder {file.parent}.")
+        file.parent.mkdir(parents=True, exist_ok=True)
         with replacing(record_file(file)) as record_draft, replacing(file) as draft:
             write_image(self.image, draft, recipe.get("target", {}).get("over_8_bits", False))
             record_draft.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
         return record_file(file)
-
-
-def record_file(image_file: Path) -> Path:
-    # With the image's own suffix, so that x.png and x.tif never share a record.
-    return image_file.with_name(f"{image_file.name}.json")
 
 
 def make_recipe(

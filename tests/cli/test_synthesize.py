@@ -68,17 +68,22 @@ def test_numbered_samples_in_colour(colored, tmp_path, method):
     assert_allclose(first.mean((0, 1)), colored[:64, :64].mean((0, 1)), atol=0.02)
 
 
-def test_matched_noise_keeps_the_spectrum_and_is_never_clipped(photos, tmp_path, capsys):
-    target = save(tmp_path / "in.png", photos[2, :64, :64] > 0.5)
-    command = "synthesize", target, "--method", "phase-scramble", "--samples", 2, "-o"
-    assert run(*command, tmp_path / "out.png") == 1
-    assert "Write a TIFF" in capsys.readouterr().err
-    assert run(*command, tmp_path / "out.tif", "--size", 64) == 1
+def test_matched_noise_keeps_the_spectrum_in_a_png(photos, tmp_path, capsys):
+    target = save(tmp_path / "in.png", (1.6 * photos[2, :64, :64] - 0.3).clip(0, 1))
+    command = "synthesize", target, "--method", "phase-scramble", "-o", tmp_path / "out.png"
+    assert run(*command, "--size", 64) == 1
+    assert "Scramble a sample" in capsys.readouterr().err
     assert [file.name for file in tmp_path.iterdir()] == ["in.png"]
-    assert run(*command, tmp_path / "out.tif") == 0
-    images = [load_image(file) for file in (target, *tmp_path.glob("*.tif"))]
-    assert_allclose(*np.abs(np.fft.fft2([images[1:], [images[0]] * 2])), atol=1e-3)
-    assert np.abs(images[1] - images[2]).mean() > 0.3
+    assert run(*command, "--samples", 3) == 0
+    assert not capsys.readouterr().err
+    images = np.array([load_image(file) for file in (target, *tmp_path.glob("out*"))])
+    wanted, *found = np.abs(np.fft.fft2(images - images[0].mean()))
+    assert np.linalg.norm(found - wanted, axis=(1, 2)).max() < 0.01 * np.linalg.norm(wanted)
+    assert np.abs(images[1] - images[2]).mean() > images[0].std()
+
+    assert run(*command, "--samples", 2) == 0
+    assert "not from this run: out_3.png." in capsys.readouterr().err
+    assert (tmp_path / "out_3.png").exists()
 
 
 def test_blend_with_weights_can_be_made_again(photos, tmp_path):

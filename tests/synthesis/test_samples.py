@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import ConvergenceWarning
 
 from sktexstats import (
     GazePooling,
@@ -16,7 +17,7 @@ from sktexstats import (
     phase_scramble,
 )
 from sktexstats._utils import devices
-from sktexstats.synthesis import remake
+from sktexstats.synthesis import remake, save_image
 
 
 def assert_distinct(images):
@@ -61,6 +62,42 @@ def test_phase_scramble_keeps_each_amplitude_and_the_cross_spectrum(colored, sha
     assert_allclose(after * after[..., :1].conj(), before * before[..., :1].conj(), atol=1e-7)
     assert_allclose(noise.mean((0, 1)), image.mean((0, 1)))
     assert not np.allclose(noise, image, atol=1e-3)
+
+
+@pytest.mark.parametrize("unit", [1, 4000, 1e20])
+def test_noise_in_range_keeps_the_spectrum_that_clipping_loses(photos, unit):
+    image = (unit * (np.dstack(photos[[1, 2, 2], :65, :96]) * 1.8 - 0.4).clip(0, 1)).astype("f4")
+    plain, fitted = (
+        phase_scramble([image], color=True, in_range=flag, random_state=0)[0]
+        for flag in (False, True)
+    )
+    assert fitted.dtype == image.dtype
+    high = max(image.max(), 1)
+    assert plain.min() < 0 <= fitted.min() <= fitted.max() <= high
+    wanted, clipped, found = (
+        np.abs(np.fft.fft2(x.astype(float) - image.mean((0, 1)), axes=(0, 1)))
+        for x in (image, plain.clip(0, high), fitted)
+    )
+    assert np.linalg.norm(found - wanted) < 0.01 * np.linalg.norm(wanted)
+    assert np.linalg.norm(clipped - wanted) > 0.05 * np.linalg.norm(wanted)
+    assert_distinct([image - image.mean((0, 1)), fitted - image.mean((0, 1))])
+
+
+def test_noise_in_range_at_no_contrast_and_at_full_contrast(photos):
+    assert_array_equal(phase_scramble([np.ones((9, 9))], in_range=True), 1)
+    with pytest.warns(ConvergenceWarning, match="Image 0 has too much contrast"):
+        phase_scramble([photos[2, :64, :64] > 0.5], in_range=True, random_state=0)
+
+
+@pytest.mark.parametrize("shape", [(20, 30), (20, 30, 3)])
+@pytest.mark.parametrize(("deep", "n_levels"), [(False, 255), (True, 65535)])
+def test_a_saved_image_is_rounded_but_never_clipped(tmp_path, shape, deep, n_levels):
+    image, file = np.random.default_rng(0).random(shape), tmp_path / "new/a.png"
+    save_image(image, file, deep=deep)
+    with pytest.raises(ValueError, match="beyond"):
+        save_image(image + 1, file)
+    found = load_image(file, color=len(shape) == 3)
+    assert_allclose(found, np.rint(image * n_levels) / n_levels, atol=1e-6)
 
 
 @pytest.mark.parametrize(

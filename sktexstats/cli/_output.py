@@ -79,7 +79,11 @@ def write_results(
     """Write a study's files. None replaces an earlier one until all are complete."""
     with ExitStack() as drafts:
         for name, table in tables.items():
-            _to_csv(table, drafts.enter_context(replacing(folder / name)), folder / name)
+            draft = drafts.enter_context(replacing(folder / name))
+            if isinstance(table, str):
+                draft.write_text(table, encoding="utf-8", errors="backslashreplace")
+            else:
+                _to_csv(table, draft, folder / name)
         for name, figure in figures:
             draft = drafts.enter_context(replacing(folder / name))
             figure.savefig(

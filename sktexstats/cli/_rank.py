@@ -13,15 +13,22 @@ from sktexstats.studies import RankingResult, ranking_study, smallest_matching_s
 
 from ._options import execution, make_net, make_transformer
 from ._output import check_outputs, resumable, write_results
-from ._verdict import N_SHOWN, print_ranking
+from ._verdict import N_SHOWN, find_leaders, find_surely_good, report_ranking
 
-_FILES = ["ranking.csv", "ranking.png", "smallest_set.csv", "group_ranks.csv", "extremes.png"]
+_FILES = [
+    "ranking.txt",
+    "ranking.csv",
+    "ranking.png",
+    "smallest_set.csv",
+    "group_ranks.csv",
+    "extremes.png",
+]
 _N_BUILT_IN = 120
 _MIN_IMAGES_TO_SPLIT = 4
 
 
 def run(options: Namespace) -> None:
-    table_file, figure_file, set_file, group_file, extremes_file = _FILES
+    report_file, table_file, figure_file, set_file, group_file, extremes_file = _FILES
     images: Any = load_image_folder(options.folder).filenames if options.folder else []
     check_outputs([options.output / name for name in _FILES], images)
     if options.folder is None:
@@ -40,11 +47,14 @@ def run(options: Namespace) -> None:
             check_scale=options.check_scale,
             **shared,
         )
-        names, report = [], f"Finding the smallest set takes {_MIN_IMAGES_TO_SPLIT} images or more."
+        names, summary = (
+            [],
+            f"Finding the smallest set takes {_MIN_IMAGES_TO_SPLIT} images or more.",
+        )
         if len(np.unique(result.y)) >= _MIN_IMAGES_TO_SPLIT:
             smallest = smallest_matching_set(result.X, result.y, **shared)
             names = smallest.names
-            report = (
+            summary = (
                 f"Smallest set that retrieves held-out images as well as all {result.X.shape[1]}:\n"
                 f"{len(names)} statistics (MAP@R {smallest.score:.3f} against "
                 f"{smallest.full_score:.3f})"
@@ -58,11 +68,12 @@ def run(options: Namespace) -> None:
             (figure_file, _draw_ranks(result)),
             (extremes_file, _draw_extremes(result, images)),
         ]
-        write_results(options.output, tables, figures)
+        labels = images if options.folder else [f"number {i}" for i in range(len(images))]
+        lines = [*report_ranking(result, labels), "", summary, *(f"  {name}" for name in names)]
+        report = "\n".join(lines) + "\n"
+        write_results(options.output, {report_file: report, **tables}, figures)
     # Printing comes last, so that a closed pipe costs no file.
-    print_ranking(result, len(images))
-    print(f"\n{report}", *names, sep="\n  ")
-    print(f"\nWrote {', '.join(_FILES)} in {options.output}")
+    print(f"\n{report}\nWrote {', '.join(_FILES)} in {options.output}")
 
 
 def _draw_ranks(result: RankingResult) -> Figure:
@@ -74,8 +85,7 @@ def _draw_ranks(result: RankingResult) -> Figure:
 
 
 def _draw_extremes(result: RankingResult, images: Images) -> Figure:
-    by_weight = result.ranking.nsmallest(N_SHOWN, "weight_rank").index
-    leaders = result.X[result.ranking.index[:N_SHOWN].union(by_weight, sort=False)]
+    leaders = result.X[find_surely_good(result)[:N_SHOWN].union(find_leaders(result), sort=False)]
     figure, ax = plotting.make_figure(size=(7.5, 0.3 + 0.7 * leaders.shape[1]))
     plotting.plot_extremes(result.crops(images), leaders, y=result.y, ax=ax)
     return figure

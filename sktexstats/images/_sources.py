@@ -146,5 +146,7 @@ def _unstack(stack: np.ndarray) -> np.ndarray:
         raise ValueError(
             f"Expected images of shape (n, h, w) or (n, h, w, 3); got {stack.shape}. "
             "For a single image, pass [image]."
+            + " Rows of statistics go to the steps after the transformer."
+            * (stack.ndim == 2)
         )
     return stack

@@ -98,8 +98,10 @@ def _thinned(image: ImageLike, shape: tuple[int, int]) -> np.ndarray:
 def _draw_labels(grid: np.ndarray, ax: Axes, style: dict[str, Any]) -> None:
     codes, labels = pd.factorize(np.asarray(grid).ravel(), sort=True)
     colors: Any = PALETTE[: len(labels)]
-    if len(labels) > len(PALETTE):
+    if len(labels) > _MOST_LABELS:
         colors = colormaps["turbo"](np.linspace(0, 1, len(labels)))
+    elif len(labels) > len(PALETTE):  # The ten strong colours come before their pale twins.
+        colors = colormaps["tab20"](np.r_[0:20:2, 1:20:2][: len(labels)])
     shown = np.ma.array(
         codes.reshape(grid.shape), mask=(codes < 0) | np.ma.getmaskarray(grid).ravel()
     )

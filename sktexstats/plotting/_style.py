@@ -75,7 +75,7 @@ def group_legend(groups: Iterable[str]) -> list[Patch]:
 
 def get_axes(ax: Axes | None, size: tuple[float, float]) -> Axes:
     if ax is None:
-        ax = plt.subplots(figsize=size, layout="constrained")[1]
+        ax = plt.subplots(figsize=size, layout="compressed")[1]
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 

@@ -175,5 +175,4 @@ def plot_correlation_map(
             fontsize=9,
             frameon=False,
         )
-        ax.set_anchor("N")  # What the square does not fill is left for the legend.
     return ax

@@ -43,8 +43,10 @@ def test_rank_reports_bad_files_and_keeps_the_rest(texture_folder, capsys, stati
         "group_ranks.csv",
         "ranking.csv",
         "ranking.png",
+        "ranking.txt",
         "smallest_set.csv",
     ]
+    assert out.strip().startswith((output / "ranking.txt").read_text("utf-8"))
     ranking = pd.read_csv(output / "ranking.csv")
     assert "10 images are too few" in out
     meanings = SteerableStatsTransformer(statistics).get_feature_info()["description"]

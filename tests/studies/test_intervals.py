@@ -1,5 +1,7 @@
 """Intervals of ranks, and the crops behind a ranking."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -67,7 +69,7 @@ def test_with_three_images_any_rank_is_possible(textures):
     result = ranking_study(textures[:3], **QUICK)
     assert (result.ranking[BOUNDS] == [1, 150, 1, 150]).all().all()
     assert (result.group_intervals[BOUNDS] == [1, 150, 1, 150]).all().all()
-    assert "3 images are too few" in conclude(result)[0]
+    assert "3 images are too few" in conclude(result, "abc")[0]
 
 
 def test_the_crops_are_those_that_were_measured(images, result):
@@ -83,8 +85,13 @@ def test_the_verdict_names_only_what_the_intervals_allow(result):
     ranking[BOUNDS] = [1, 150, 1, 150]
     ranking.loc["pixel_mean", BOUNDS] = [1, 9, 2, 30]
     ranking.loc["pixel_moment2", BOUNDS] = [1, 9, 2, 60]
-    many = type(result)(**{**vars(result), "ranking": ranking, "y": np.arange(60)})
-    best, worst, *_, last = conclude(many)
+    ranking.loc["end_stop 4 0", BOUNDS] = 150  # It is the same for every crop.
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 150)), columns=result.X.columns)
+    X["end_stop 4 0"], X.loc[7, ranking.index[1]] = 0, 20
+    many = replace(result, ranking=ranking, X=X, y=np.arange(60))
+    best, worst, *_, leader, outlier, last = conclude(many, [f"{i}.png" for i in range(60)])
+    assert "leads by Shapley value" in leader
+    assert f"7.png, holds most of the variance of: {ranking.index[1]}." in outlier
     assert best.endswith(": pixel_mean.")
     assert worst.endswith(": none.")
     assert "60 images are too few" in last

@@ -143,10 +143,9 @@ def _unstack(stack: np.ndarray) -> np.ndarray:
         stack.shape[-1] <= 4 or stack.shape[-1] <= MAX_BANDS < stack.shape[1]
     )
     if stack.ndim < 3 or is_one_image:
+        hint = " Rows of statistics go to the steps after the transformer." * (stack.ndim == 2)
         raise ValueError(
             f"Expected images of shape (n, h, w) or (n, h, w, 3); got {stack.shape}. "
-            "For a single image, pass [image]."
-            + " Rows of statistics go to the steps after the transformer."
-            * (stack.ndim == 2)
+            f"For a single image, pass [image].{hint}"
         )
     return stack

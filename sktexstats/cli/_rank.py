@@ -47,10 +47,8 @@ def run(options: Namespace) -> None:
             check_scale=options.check_scale,
             **shared,
         )
-        names, summary = (
-            [],
-            f"Finding the smallest set takes {_MIN_IMAGES_TO_SPLIT} images or more.",
-        )
+        names = []
+        summary = f"Finding the smallest set takes {_MIN_IMAGES_TO_SPLIT} images or more."
         if len(np.unique(result.y)) >= _MIN_IMAGES_TO_SPLIT:
             smallest = smallest_matching_set(result.X, result.y, **shared)
             names = smallest.names

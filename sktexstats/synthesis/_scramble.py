@@ -74,8 +74,8 @@ def _scramble(image: np.ndarray, rng: np.random.Generator, in_range: bool, name:
     means = channels.mean((1, 2), np.float64, keepdims=True).astype(image.dtype)
     spectra = rfft2(channels - means)
     noise = irfft2(spectra * turns, image.shape[:2])
-    low, high = min(image.min(), 0), max(image.max(), 1)
     if in_range:
+        low, high = min(image.min(), 0), max(image.max(), 1)
         noise = (_fit_in(noise, spectra, low - means, high - means, name) + means).clip(low, high)
     else:
         noise += means
@@ -90,13 +90,13 @@ def _fit_in(
     if not contrast:
         return noise
     noise, spectra, low, high = (x / float(contrast) for x in (noise, spectra, low, high))
-    last = None
+    last, conjugates = noise.clip(low, high), spectra.conj()
     for _ in range(_MOST_ROUNDS):
         clipped = noise.clip(low, high)
         if (error := np.sqrt(np.square(clipped - noise).mean())) <= _CLOSE:
             break
-        ahead, last = clipped if last is None else clipped + _MOMENTUM * (clipped - last), clipped
-        turns = np.sign((rfft2(ahead) * spectra.conj()).sum(0))
+        ahead, last = clipped + _MOMENTUM * (clipped - last), clipped
+        turns = np.sign((rfft2(ahead) * conjugates).sum(0))
         noise = irfft2(spectra * turns, noise.shape[1:])
     if error > _TOLERABLE:
         warnings.warn(

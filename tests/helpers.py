@@ -9,19 +9,25 @@ from sktexstats.studies import _intervals
 SETS = ["brown", "brown_normalized", "portilla_simoncelli", "herrera_esposito", "invariant"]
 
 
-def assert_close(actual, expected, meter, rtol=2e-4):
-    """Allow each value a share of itself, and a tenth of that share of the largest of its like.
+def find_sizes(values, meter):
+    """Return, for each value, the size of the largest of its like.
 
     ``meter`` is the transformer that gave the columns.
     """
-    actual, expected = np.asarray(actual, float), np.asarray(expected, float)
-    assert actual.shape == expected.shape
     info = meter.get_feature_info()
     alike = info.groupby(["group", "scale", "kind", "channel"], dropna=False).ngroup().to_numpy()
-    rows = pd.DataFrame(np.abs(expected).reshape(-1, len(info)).T)
-    sizes = rows.groupby(alike).transform("max").to_numpy().T.reshape(expected.shape)
+    rows = pd.DataFrame(np.abs(values).reshape(-1, len(info)).T)
+    sizes = rows.groupby(alike).transform("max").to_numpy().T.reshape(values.shape)
     if meter.statistics != "brown":  # Its correlations and skews are shares of one.
         sizes = np.where(info["kind"].isin(["correlation", "shape"]), np.maximum(sizes, 1), sizes)
+    return sizes
+
+
+def assert_close(actual, expected, meter, rtol=2e-4):
+    """Allow each value a share of itself, and a tenth of that share of the largest of its like."""
+    actual, expected = np.asarray(actual, float), np.asarray(expected, float)
+    assert actual.shape == expected.shape
+    info, sizes = meter.get_feature_info(), find_sizes(expected, meter)
     excess = np.abs(actual - expected) - rtol * (np.abs(expected) + sizes / 10)
     worst = np.unravel_index(np.argmax(excess), excess.shape)
     assert (excess <= 0).all(), f"{info.index[worst[-1]]}: {actual[worst]} != {expected[worst]}"

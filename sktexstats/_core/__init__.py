@@ -6,7 +6,7 @@ from ._columns import Axis, Column, Derived, Kind, Measure, Table
 from ._evaluation import best_batch_size, evaluate, find_geometry
 from ._layout import Geometry, Layout, whole_layout
 from ._maps import evaluate_map, map_load
-from ._pixels import OPPONENT_CHANNELS, Survey, fill_gaps
+from ._pixels import OPPONENT_CHANNELS, Survey
 from ._regions import Region
 from ._windows import WindowGrid
 
@@ -27,7 +27,6 @@ __all__ = [
     "evaluate",
     "evaluate_map",
     "families",
-    "fill_gaps",
     "find_geometry",
     "invariant_families",
     "map_load",

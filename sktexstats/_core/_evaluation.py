@@ -31,11 +31,16 @@ _MOST_SHARES = 16
 
 
 def find_geometry(
-    table: Table, boundary: Boundary, shape: Shape, dtype: torch.dtype, device: torch.device
+    table: Table,
+    boundary: Boundary,
+    shape: Shape,
+    dtype: torch.dtype,
+    device: torch.device,
+    is_local: bool,
 ) -> Geometry:
-    reaches = make_plan(table, boundary == "wrap", False).reaches
+    reaches = make_plan(table, boundary == "wrap").reaches
     canvas = find_canvas(shape, table.n_scales, boundary)
-    return Geometry(shape, canvas, boundary, table.symmetric, reaches, dtype, device)
+    return Geometry(shape, canvas, boundary, table.symmetric, reaches, dtype, device, is_local)
 
 
 def best_batch_size(table: Table, layout: Layout) -> int:
@@ -46,15 +51,16 @@ def best_batch_size(table: Table, layout: Layout) -> int:
 
 
 def _budget(table: Table, geometry: Geometry) -> float:
-    load = make_plan(table, geometry.boundary == "wrap", False).load
+    load = make_plan(table, geometry.boundary == "wrap").load
     growth = min(max(_USUAL_LOAD / (load + 4), 1), _MAX_BATCH_GROWTH)
     return growth * batch_pixels(geometry.device) * 4 / geometry.dtype.itemsize
 
 
 def evaluate(table: Table, images: Tensor, layout: Layout) -> Tensor:
     """Measure ``(n, channels, h, w)`` images, as ``(n, n_regions, n_columns)``."""
-    plan = make_plan(table, layout.geometry.boundary == "wrap", layout.in_regions)
-    return evaluate_pixels(table, prepare_pixels(images, table.opponent, plan.is_softened), layout)
+    is_softened = make_plan(table, layout.geometry.boundary == "wrap").is_softened
+    pixels = prepare_pixels(images, table.opponent, is_softened, layout.geometry)
+    return evaluate_pixels(table, pixels, layout)
 
 
 def make_spectrum(table: Table, pixels: Pixels, geometry: Geometry) -> Spectrum:
@@ -63,7 +69,7 @@ def make_spectrum(table: Table, pixels: Pixels, geometry: Geometry) -> Spectrum:
         geometry.canvas,
         table.n_orientations,
         table.convention,
-        reflect=geometry.boundary == "reflect",
+        boundary=geometry.boundary,
         offset=pixels.means() if table.mean_free else None,
         symmetric=table.symmetric,
     )
@@ -72,7 +78,7 @@ def make_spectrum(table: Table, pixels: Pixels, geometry: Geometry) -> Spectrum:
 def evaluate_pixels(table: Table, pixels: Pixels, layout: Layout) -> Tensor:
     geometry, images = layout.geometry, pixels.values
     wraps = geometry.boundary == "wrap"
-    plan = make_plan(table, wraps, layout.in_regions)
+    plan = make_plan(table, wraps, layout.in_regions, geometry.is_local)
     spectrum = make_spectrum(table, pixels, geometry)
     pyramid = Pyramid(pixels, spectrum, bequeaths=not table.symmetric)
     is_periodic = wraps and not layout.in_regions
@@ -92,16 +98,22 @@ def evaluate_pixels(table: Table, pixels: Pixels, layout: Layout) -> Tensor:
         strips = layout.strips(step.level, strip_samples)
         for part in step.split() if len(strips) > 1 else [step]:
             totals[step.level] |= reduce_level(part, pyramid, layout, strips, mean_free)
-    return derive_columns(table, totals, pixels, wraps, layout.in_regions)
+    return derive_columns(table, totals, pixels, geometry, layout.in_regions)
 
 
 def derive_columns(
-    table: Table, totals: dict[int, Totals], pixels: Pixels, wraps: bool, in_regions: bool
+    table: Table, totals: dict[int, Totals], pixels: Pixels, geometry: Geometry, in_regions: bool
 ) -> Tensor:
     """From each level's sums to ``(n, n_regions, n_columns)``."""
-    plan, images = make_plan(table, wraps, in_regions), pixels.values
+    wraps, is_local = geometry.boundary == "wrap", geometry.is_local
+    plan, images = make_plan(table, wraps, in_regions, is_local), pixels.values
     make_planes = partial(
-        Planes, floor=pixels.floor, faint=pixels.faint, wraps=wraps, in_regions=in_regions
+        Planes,
+        floor=pixels.floor,
+        faint=pixels.faint,
+        wraps=wraps,
+        in_regions=in_regions,
+        is_local=is_local,
     )
     results = list(_call_families(plan.calls, totals, make_planes, images.requires_grad))
     indices = _indices(table, wraps, images.device)
@@ -163,7 +175,7 @@ class _Indices(NamedTuple):
 
 @shape_cache
 def _indices(table: Table, wraps: bool, device: torch.device) -> _Indices:
-    plan = make_plan(table, wraps, False)
+    plan = make_plan(table, wraps)
     arrays = plan.positions, plan.degrees, plan.order, plan.gains, *(i for _, i in plan.derivations)
     positions, degrees, order, gains, *inputs = (torch.tensor(a, device=device) for a in arrays)
     return _Indices(positions, degrees, order, gains, inputs)

@@ -22,8 +22,8 @@ def mean(planes: Planes) -> Tensor:
     return planes.mean
 
 
-def mean_absolute(planes: Planes) -> Tensor:
-    return planes.average(torch.abs)
+def mean_deviation(planes: Planes) -> Tensor:
+    return planes.mean_deviation
 
 
 def mean_square(planes: Planes) -> Tensor:

@@ -30,6 +30,8 @@ class Geometry(NamedTuple):
     """Each level's longest lag."""
     dtype: torch.dtype
     device: torch.device
+    is_local: bool
+    """Whether the regions are parts of the image, whose values must not depend on far pixels."""
 
     def cells(self, level: int) -> tuple[Cells, Cells]:
         """Return the pixels that each sample stands for, down the rows and along them."""

@@ -22,7 +22,8 @@ class Pyramid:
     """Draws the levels of one batch, finest first, and holds no plane longer than it must."""
 
     def __init__(self, pixels: Pixels, spectrum: Spectrum, *, bequeaths: bool) -> None:
-        self._pixels, self._faint = pixels.values, pixels.faint
+        self._pixels, self._faint = pixels.values, pixels.faint[..., None, None]
+        self._local_faint = pixels.local_faint
         self._bequeaths = bequeaths
         self._spectrum = spectrum
         self._parents: dict[Source, list[Tensor]] = {}
@@ -42,22 +43,28 @@ class Pyramid:
             if not is_whole:
                 self._transform_columns(filtered, sweep[0].start, sweep[-1].end)
             for strip in sweep:
-                stacks = self._unfiltered(level, planes, strip)
+                local = self._local_faint
+                faint = self._faint if local is None else local.on_rows(level, strip)
+                stacks = self._unfiltered(level, planes, strip, faint)
                 for source in sources:
                     if wanted := [plane for plane in source.planes if plane in planes]:
                         parts = [strip.cut(part) for part in inherited[source]]
                         stacks |= source.derive(
                             parts or self._draw(source, None if is_whole else strip),
                             wanted,
-                            self._faint,
+                            faint,
                         )
                 yield stacks
 
-    def _unfiltered(self, level: int, planes: Sequence[Plane], strip: Strip) -> dict[Plane, Tensor]:
+    def _unfiltered(
+        self, level: int, planes: Sequence[Plane], strip: Strip, faint: Tensor
+    ) -> dict[Plane, Tensor]:
         stacks = {}
         for plane in planes:
             if plane.name == "pixels":
                 stacks[plane] = strip.cut(take(self._pixels, 1, plane.channels).unsqueeze(2))
+            elif plane.name == "faint":
+                stacks[plane] = take(faint, 1, plane.channels)
             elif plane.name == "ones":
                 width = level_shape(self._spectrum.shape, level)[1]
                 stacks[plane] = self._pixels.new_ones((1, 1, 1, strip.end - strip.start, width))

@@ -40,8 +40,8 @@ def evaluate_map(
     A window with under one sample of the coarsest level that is not ``missing`` gets NaN.
     ``survey`` is that of the whole, if the image is a tile.
     """
-    plan = make_plan(table, geometry.boundary == "wrap", True)
-    pixels = prepare_pixels(image, table.opponent, plan.is_softened, survey)
+    plan = make_plan(table, geometry.boundary == "wrap")
+    pixels = prepare_pixels(image, table.opponent, plan.is_softened, geometry, survey)
     n_missing = np.zeros(windows.shape, int) if missing is None else windows.count_marked(missing)
     is_irregular = (n_missing > 0) | _lags_wrap(geometry, windows.side)
     if not is_irregular.all():
@@ -78,7 +78,8 @@ def _regular_patches(
 ) -> Iterator[tuple[slice, slice, Tensor]]:
     """Go down all the levels together, so that only one patch's sums are held at a time."""
     wraps = geometry.boundary == "wrap"
-    steps, spectrum = make_plan(table, wraps, True).steps, make_spectrum(table, pixels, geometry)
+    steps = make_plan(table, wraps, True, geometry.is_local).steps
+    spectrum = make_spectrum(table, pixels, geometry)
     bands, blocks = (_split(windows, axis, geometry.device) for axis in (0, 1))
     rows_of_windows = [windows.part(band, slice(None)) for band in bands]
     strips, streams = {}, {}
@@ -102,7 +103,7 @@ def _regular_patches(
                 found[step.level] = sum_windows(step.sums, patch, down, across)
             stacks.clear()
         for block, found in zip(blocks, totals, strict=True):
-            yield band, block, derive_columns(table, found, pixels, wraps, in_regions=True)[0]
+            yield band, block, derive_columns(table, found, pixels, geometry, in_regions=True)[0]
 
 
 def _split(windows: WindowGrid, axis: int, device: torch.device) -> list[slice]:

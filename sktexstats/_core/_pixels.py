@@ -1,4 +1,4 @@
-"""From images to the planes that are filtered: gaps filled, channels mixed, and scaled to one."""
+"""From images to the planes that are filtered: channels mixed, and scaled to one."""
 
 import math
 from collections.abc import Sequence
@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, interpolate, pad
 
 from sktexstats._utils import map_rows, shape_cache
 
+from ._faint import FAINT_SHARE, LocalFaint
 from ._kernels import sum_squares
+from ._layout import Geometry
 from ._planes import ROUND_OFF
 
 OPPONENT_CHANNELS = {
@@ -20,10 +21,6 @@ OPPONENT_CHANNELS = {
 }
 # The floor of a black image, which has no scale of its own. Its fourth power is still a float32.
 _LEAST_FLOOR = 1e-9
-# A share of the standard deviation. Rounding to 8 bits leaves about as much in a band.
-_FAINT = 1e-3
-# A value from the coarser copy would stand out among its neighbours, as fine detail.
-_SMOOTHING_ROUNDS = 3
 
 
 class Pixels(NamedTuple):
@@ -35,7 +32,9 @@ class Pixels(NamedTuple):
     floor: Tensor
     """The size of round-off, as ``(images, channels, 1)``."""
     faint: Tensor
-    """Likewise, the size of a response that is lost in the image's contrast."""
+    """Likewise, the size of a response that is lost in the whole image's contrast."""
+    local_faint: LocalFaint | None
+    """That size at each place, which replaces ``faint`` if the geometry is local."""
     known_means: Tensor | None
     """Where they were needed already. A tile has those of its whole image."""
 
@@ -70,7 +69,11 @@ class Survey(NamedTuple):
 
 
 def prepare_pixels(
-    images: Tensor, opponent: bool, is_softened: bool, whole: Survey | None = None
+    images: Tensor,
+    opponent: bool,
+    is_softened: bool,
+    geometry: Geometry,
+    whole: Survey | None = None,
 ) -> Pixels:
     """``whole`` is the survey of the image that this one is a tile of."""
     exponents = _find_exponents(images, opponent) if whole is None else whole.exponents[..., None]
@@ -86,10 +89,14 @@ def prepare_pixels(
     if opponent:  # A difference of colours has the round-off of the colours.
         squares, variances = (x.amax(1, keepdim=True).expand_as(x) for x in (squares, variances))
     floor = squares.sqrt().mul_(ROUND_OFF).add_(_LEAST_FLOOR)
-    faint = torch.add(floor.square(), variances, alpha=_FAINT**2).sqrt() if is_softened else floor
+    faint = (
+        torch.add(floor.square(), variances, alpha=FAINT_SHARE**2).sqrt() if is_softened else floor
+    )
     # A black image has no unit, and would give the log of the least float.
     exponents = exponents.flatten(1).double() * (squares[..., 0] > 0)
-    return Pixels(values, exponents, floor, faint, means)
+    is_local = is_softened and geometry.is_local
+    local_faint = LocalFaint(values, floor, geometry, opponent) if is_local else None
+    return Pixels(values, exponents, floor, faint, local_faint, means)
 
 
 def _find_exponents(images: Tensor, opponent: bool) -> Tensor:
@@ -130,29 +137,3 @@ def _mix_opponent(rgb: Tensor) -> Tensor:
 def _opponent_factors(dtype: torch.dtype, device: torch.device) -> Tensor:
     rows = [(r, r + g + b, b) for r, g, b in OPPONENT_CHANNELS.values()]
     return torch.tensor(rows, dtype=dtype, device=device).T[..., None, None]
-
-
-def fill_gaps(images: Tensor, missing: Tensor) -> Tensor:
-    """Fill the ``(h, w)`` missing pixels of ``(n, channels, h, w)`` images smoothly."""
-    known = (~missing).to(images.dtype)[None, None]
-    filled = _pull_and_push(images.masked_fill(missing, 0), known)
-    for _ in range(_SMOOTHING_ROUNDS):
-        for plane in filled.flatten(0, 1):
-            padded = pad(plane[None], (1, 1, 1, 1), "replicate")[0]
-            around = (
-                (padded[:-2, 1:-1] + padded[2:, 1:-1])
-                .add_(padded[1:-1, :-2])
-                .add_(padded[1:-1, 2:])
-            )
-            torch.where(missing, around.mul_(0.25), plane, out=plane)
-    return filled
-
-
-def _pull_and_push(weighted: Tensor, known: Tensor) -> Tensor:
-    """Make up each sample's unknown share from a filled copy at half the size."""
-    if max(known.shape[-2:]) == 1:
-        return weighted / known
-    cell = [min(side, 2) for side in known.shape[-2:]]
-    coarse = _pull_and_push(*(avg_pool2d(x, cell, ceil_mode=True) for x in (weighted, known)))
-    smooth = interpolate(coarse, known.shape[-2:], mode="bilinear")
-    return smooth.mul_(1 - known).add_(weighted)

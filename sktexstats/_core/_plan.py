@@ -1,7 +1,7 @@
 """The plan: which bands to filter, which sums to take, and where each column's value lies."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,7 +71,7 @@ class Plan(NamedTuple):
 
 @lru_cache(maxsize=64)
 @plain_torch()
-def make_plan(table: Table, wraps: bool, in_regions: bool) -> Plan:
+def make_plan(table: Table, wraps: bool, in_regions: bool = False, is_local: bool = False) -> Plan:
     needed = dict.fromkeys(one for column in table.columns for one in _with_inputs(column))
     measured = [column for column in needed if isinstance(column.source, Measure)]
     by_measure: dict[Measure, list[Column]] = {}
@@ -84,11 +84,12 @@ def make_plan(table: Table, wraps: bool, in_regions: bool) -> Plan:
         alike.setdefault(_narrow(measure, columns), []).append(measure)
 
     n_channels, levels = max(len(table.channels), 1), range(1, table.n_scales + 2)
+    make_planes = partial(Planes, wraps=wraps, in_regions=in_regions, is_local=is_local)
     sums: dict[int, list[Sum]] = {level: [] for level in levels}
     places: dict[Column, int] = {}
     start = 0
     for call, measures in alike.items():
-        asked, width = _rehearse(call, n_channels, wraps, in_regions)
+        asked, width = _rehearse(call, n_channels, make_planes)
         for measure in measures:
             sums[measure.level] += asked
             places |= {c: start + _place(c, call, measure, width) for c in by_measure[measure]}
@@ -184,12 +185,12 @@ class _Rehearsal(dict[Sum, Tensor]):
         return self[one]
 
 
-def _rehearse(call: Call, n_channels: int, wraps: bool, in_regions: bool) -> tuple[list[Sum], int]:
+def _rehearse(
+    call: Call, n_channels: int, make_planes: Callable[..., Planes]
+) -> tuple[list[Sum], int]:
     """Return the sums that a call needs, and how many values it gives."""
     asked, floor = _Rehearsal(), torch.zeros(1, n_channels, 1)
-    planes = [
-        Planes(p, asked, floor, floor, wraps=wraps, in_regions=in_regions) for p in call.planes
-    ]
+    planes = [make_planes(plane, asked, floor, floor) for plane in call.planes]
     result = call.family(*planes, *call.options)
     return list(asked), result.numel()
 

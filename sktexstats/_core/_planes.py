@@ -35,6 +35,7 @@ class Planes:
         *,
         wraps: bool,
         in_regions: bool,
+        is_local: bool,
     ) -> None:
         self.orientations = plane.orientations
         self._plane = plane
@@ -43,6 +44,7 @@ class Planes:
         self._faint = faint
         self._wraps = wraps
         self._in_regions = in_regions
+        self._is_local = is_local
 
     def _total(self, function: Callable[..., Tensor], *options: Any) -> Tensor:
         return self._totals[Sum(function, (self._plane,), options)]
@@ -54,12 +56,23 @@ class Planes:
 
     @property
     def faint(self) -> Tensor:
-        """A response too weak to say much, as ``(images, channels, 1)``."""
+        """A response too weak to say much, as ``(..., images, channels, 1)``."""
+        if self._is_local:
+            return self._totals[Sum.mean_of(Plane("faint", self._plane.channels))]
         return take(self._faint, 1, self._plane.channels)
 
     def average(self, function: Callable[[Tensor], Tensor]) -> Tensor:
         """Return the mean of a function of each sample. It must be no new lambda at each call."""
         return self._total(sums.average, function)
+
+    @property
+    def mean_deviation(self) -> Tensor:
+        """The mean absolute value of a plane of the mean-free image.
+
+        A part of the image takes its own mean, since the image's mean depends on far pixels.
+        """
+        plane = self._plane._replace(centered=True) if self._is_local else self._plane
+        return self._totals[Sum(sums.average, (plane,), (torch.abs,))]
 
     @lazy
     def flat(self) -> Tensor:

@@ -27,8 +27,8 @@ Harmonic = Sequence[Tensor]
 class PooledPlanes:
     """Planes of shape ``(images, channels, components, h, w)``, each made when it is first used.
 
-    A response under ``faint`` counts for little. The planes from `lines` on tell the local shape,
-    and are weighted by the strength.
+    A response under ``faint``, which broadcasts against the planes, counts for little. The planes
+    from `lines` on tell the local shape, and are weighted by the strength.
     """
 
     def __init__(self, harmonics: Sequence[Harmonic], faint: Tensor) -> None:
@@ -40,7 +40,7 @@ class PooledPlanes:
         orders = range(max(count, 3))
         parts = [iter(_mix(x, orders[parity::2])) for parity, x in enumerate((real, imag))]
         harmonics = [[next(parts[m % 2]) for _ in range(2 if m else 1)] for m in orders]
-        return cls(harmonics, faint[..., None, None])
+        return cls(harmonics, faint)
 
     def in_channels(self, indices: Sequence[int]) -> "PooledPlanes":
         """Narrow to some channels, and keep what has been made."""
@@ -71,7 +71,7 @@ class PooledPlanes:
 
     @lazy
     def log_strength(self) -> Tensor:
-        return (self._inverse * self._faint).log().neg_()
+        return self._inverse.log().neg_()
 
     @lazy
     def _slope_squared(self) -> Harmonic:

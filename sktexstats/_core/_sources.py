@@ -17,7 +17,7 @@ Item = TypeVar("Item")
 # Each name's origin, and the parts of it that it needs, in the order with the least peak memory.
 # A *parent* is the next level's band on this level's grid, and the *doubled* planes are the
 # parents', with twice their phase. "reconstructed" is what this level and the coarser ones rebuild.
-# Two more names need no filter: "pixels", and "ones".
+# Three more names need no filter: "pixels", "faint" and "ones".
 ORIGINS = {
     "parent_magnitude": ("parents", (0, 1)),
     "doubled_real": ("parents", (0, 1)),

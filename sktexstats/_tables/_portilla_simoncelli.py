@@ -43,7 +43,7 @@ def herrera_esposito_columns(n_scales: int, words: Words, width: int) -> Iterato
         mean = Measure(families.mean, level, ("magnitude",))
         description = f"Mean strength of {words.stripes(level, k)}."
         yield _with_gain(_energy("magnitude_mean", mean, description, 1, k))
-    residual = Measure(families.mean_absolute, n_scales + 1, ("lowpass",))
+    residual = Measure(families.mean_deviation, n_scales + 1, ("lowpass",))
     description = f"Mean absolute deviation of {blurred(n_scales + 1)}."
     column = _energy("magnitude_mean", residual, description, 1)
     yield _with_gain(column)._replace(name="magnitude_mean lowpass")

@@ -2,13 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import torch
 from scipy.fft import next_fast_len
 from torch import Tensor
 
 from sktexstats._utils import Shape, is_large, large_empty, map_rows, shape_cache
+
+Boundary: TypeAlias = Literal["wrap", "zero", "reflect", "mirror"]
+"""What lies beyond an image's edge.
+
+``"reflect"`` is a short mirror image, in which each line's overall slope runs on. ``"mirror"`` is
+a long and plain one. Users cannot choose it: it stands for ``"reflect"`` under regions, because a
+line's slope, and the opposite edge, depend on pixels that are far from a region.
+"""
 
 _PRODUCT_FREQUENCIES = 44
 # A convolution takes long to set up for each new shape, which only a larger job repays.
@@ -21,21 +29,20 @@ def half_spectrum(
     n_columns: int | None = None,
     *,
     offset: Tensor | None = None,
-    reflect: bool = False,
+    boundary: Boundary = "wrap",
 ) -> Tensor:
     """Transform ``(..., h, w)`` images, less an offset, to ``(..., fx, fy)``.
 
-    They are padded to ``canvas`` with zeros, or with their reflections.
+    They are padded to ``canvas`` by the rule ``boundary``.
     """
 
     def along_rows(block: Tensor) -> Tensor:
         block = block if offset is None else block - offset
-        block = _reflect(block, canvas[1]) if reflect else block
+        block = _extend(block, canvas[1], boundary)
         return torch.fft.rfft(block, n=canvas[1], norm="forward")[..., :n_columns]
 
     def along_columns(block: Tensor) -> Tensor:
-        block = _reflect(block, canvas[0]) if reflect else block
-        return torch.fft.fft(block, n=canvas[0], norm="forward")
+        return torch.fft.fft(_extend(block, canvas[0], boundary), n=canvas[0], norm="forward")
 
     if not is_large(images):
         return along_columns(along_rows(images).mT)
@@ -46,20 +53,17 @@ def half_spectrum(
     return map_rows(along_columns, rows, out=spectrum)
 
 
-def _reflect(lines: Tensor, period: int) -> Tensor:
-    return torch.cat([lines, pad_lines(lines, period)], dim=-1)
-
-
-def pad_lines(lines: Tensor, period: int) -> Tensor:
-    """Return what follows the last axis: its end's mirror image, which fades into its start's.
-
-    A line's overall slope runs on instead, since its mirror image would be a crease.
-    """
+def _extend(lines: Tensor, period: int, boundary: Boundary) -> Tensor:
+    """Pad the last axis with its end's mirror image, which fades into its start's mirror image."""
+    if boundary in ("wrap", "zero"):  # The transform itself adds any zeros.
+        return lines
     padding = _padding(lines.shape[-1], period, lines.dtype.to_real(), lines.device)
     after, before = (lines.index_select(-1, indices) for indices in padding.indices)
-    slopes = (lines * padding.slope_weights).sum(-1, keepdim=True)
     mirrored = torch.addcmul(after, before - after, padding.fade)
-    return torch.addcmul(mirrored, slopes, padding.uncrease)
+    if boundary == "reflect":  # The mirror image of a slope would be a crease.
+        slopes = (lines * padding.slope_weights).sum(-1, keepdim=True)
+        mirrored = torch.addcmul(mirrored, slopes, padding.uncrease)
+    return torch.cat([lines, mirrored], dim=-1)
 
 
 class _Padding(NamedTuple):

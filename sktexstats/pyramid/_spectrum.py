@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import torch
 from scipy.fft import next_fast_len
@@ -21,6 +21,7 @@ from sktexstats._utils import (
 
 from ._filters import Convention, Filter, FilterBank, level_shape
 from ._fourier import (
+    Boundary,
     as_words,
     half_spectrum,
     invert_columns,
@@ -30,20 +31,27 @@ from ._fourier import (
     transpose_inversion,
 )
 
-Boundary: TypeAlias = Literal["wrap", "zero", "reflect"]
 Channels: TypeAlias = tuple[int, ...] | None
 
 _MAX_JOINT_VALUES = 2**19
 # A larger spectrum is filtered band by band, in temporaries that the allocator can reuse.
 _MAX_BYTES = 2**22
+# A mirror image is as long as the image, up to this many pixels or cells, whichever is more.
+_LONGEST_MIRROR_PIXELS, _LONGEST_MIRROR_CELLS = 1024, 32
 
 
 def find_canvas(shape: Shape, n_scales: int, boundary: Boundary) -> Shape:
-    """Return the period of the transforms: padding is at least ``2 ** (n_scales + 1)`` a side."""
+    """Return the period of the transforms, which holds the image and its padding.
+
+    The transforms join opposite edges through the padding. ``"mirror"`` keeps them as far apart as
+    they are within the image. The other rules add at least ``2 ** (n_scales + 1)`` pixels per edge.
+    """
     cell = 2**n_scales
+    longest_mirror = max(_LONGEST_MIRROR_PIXELS, _LONGEST_MIRROR_CELLS * cell)
 
     def padded(side: int) -> int:
-        n_cells = math.ceil(side / cell) + 4
+        padding = min(side, longest_mirror) if boundary == "mirror" else 4 * cell
+        n_cells = math.ceil((side + padding) / cell)
         # The published model covers whole cells and zeros only. All else may take a fast size.
         is_published = boundary == "zero" and side % cell == 0
         return cell * (n_cells if is_published else next_fast_len(n_cells, real=True))
@@ -105,23 +113,23 @@ class Spectrum:
         n_orientations: int,
         convention: Convention,
         *,
-        reflect: bool = False,
+        boundary: Boundary = "wrap",
         offset: Tensor | None = None,
         symmetric: bool = False,
     ) -> None:
         self.shape = images.shape[-2], images.shape[-1]
         self.filters = FilterBank(canvas, n_orientations, convention, images.dtype, images.device)
-        self._images, self._reflect, self._offset = images, reflect, offset
+        self._images, self._boundary, self._offset = images, boundary, offset
         self._symmetric = symmetric
         self._in_middles: dict[int, Tensor] = {}
 
     @lazy
     def _by_grid(self) -> dict[int, Tensor]:
-        images, canvas, reflect = self._images, self.filters.shape, self._reflect
-        mean = self._offset
+        images, canvas, mean = self._images, self.filters.shape, self._offset
         # Removing the mean first keeps its round-off out of the bands, but must not move zeros.
-        has_zeros = canvas != self.shape and not reflect
-        values = half_spectrum(images, canvas, offset=None if has_zeros else mean, reflect=reflect)
+        has_zeros = self._boundary == "zero"
+        offset = None if has_zeros else mean
+        values = half_spectrum(images, canvas, offset=offset, boundary=self._boundary)
         if has_zeros and mean is not None:
             values[..., :1, :1] -= mean
         return {1: values[:, :, None]}

@@ -170,7 +170,8 @@ class Meter(NamedTuple):
         table = self.module.table(image.n_channels)
         values = np.empty((len(tops), len(lefts), len(table.columns)), image.dtype)
         dtype = torch.from_numpy(values).dtype
-        geometry = self.module._geometry(table, image.shape, dtype, self.device)
+        is_local = window < max(image.shape)
+        geometry = self.module._geometry(table, image.shape, dtype, self.device, is_local)
         fill_map(values, image, table, geometry, WindowGrid(tops, lefts, window), verbose)
         for row in values:
             if not np.isfinite(row).all():

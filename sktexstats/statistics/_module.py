@@ -16,12 +16,11 @@ from sktexstats._core import (
     Table,
     best_batch_size,
     evaluate,
-    fill_gaps,
     find_geometry,
     whole_layout,
 )
 from sktexstats._tables import REGION_SEPARATOR, Labels, as_labels, describe, get_table, select
-from sktexstats._utils import Names, Shape, check_choice, check_int, plain_torch
+from sktexstats._utils import Names, Shape, check_choice, check_int, fill_gaps, plain_torch
 from sktexstats.images import MAX_BANDS, Color, ImageLike, Images, check_batch_size, check_color
 from sktexstats.pyramid import Boundary, check_tensor
 
@@ -187,9 +186,18 @@ class TextureStatistics(torch.nn.Module):
         return describe(self.table(n_bands))
 
     def _geometry(
-        self, table: Table, shape: Sequence[int], dtype: torch.dtype, device: torch.device
+        self,
+        table: Table,
+        shape: Sequence[int],
+        dtype: torch.dtype,
+        device: torch.device,
+        is_local: bool = False,
     ) -> Geometry:
-        return find_geometry(table, self._boundary(table), (shape[-2], shape[-1]), dtype, device)
+        """``is_local`` says that parts of the image are measured, as they are under pooling."""
+        boundary, is_local = self._boundary(table), is_local or self.pooling is not None
+        if is_local and boundary == "reflect":
+            boundary = "mirror"
+        return find_geometry(table, boundary, (shape[-2], shape[-1]), dtype, device, is_local)
 
     def _boundary(self, table: Table) -> Boundary:
         return table.boundary if self.boundary == "auto" else cast(Boundary, self.boundary)
@@ -215,12 +223,27 @@ class TextureStatistics(torch.nn.Module):
             table, self._layout(self._geometry(table, shape, dtype, device))
         )
 
-    def _measure(self, images: Tensor, regions: list[Region] | None = None) -> Tensor:
-        """From ``(n, channels, h, w)`` to ``(n, n_regions, n_statistics)``."""
-        table = self.table(images.shape[1])
-        layout = self._layout(
-            self._geometry(table, images.shape, images.dtype, images.device), regions
-        )
+    def _measure(
+        self, images: Tensor, regions: list[Region] | None = None, missing: np.ndarray | None = None
+    ) -> Tensor:
+        """From ``(n, channels, h, w)`` to ``(n, n_regions, n_statistics)``.
+
+        A region that holds every pixel, except the ``missing`` ones, is the whole image and gets
+        the whole image's values. Any other region depends only on the pixels near it.
+        """
+        n_missing = 0 if missing is None else np.count_nonzero(missing)
+        n_pixels = images.shape[-2] * images.shape[-1] - n_missing
+        is_part = np.array([region.area < n_pixels for region in regions or ()], bool)
+        if regions is not None and is_part.any() and not is_part.all():
+            wholes, parts = (list(compress(regions, kind)) for kind in (~is_part, is_part))
+            values = torch.cat([self._measure(images, x, missing) for x in (wholes, parts)], 1)
+            return values[:, is_part.argsort(kind="stable").argsort()]
+        table, is_local = self.table(images.shape[1]), bool(is_part.any())
+        geometry = self._geometry(table, images.shape, images.dtype, images.device, is_local)
+        layout = self._layout(geometry, regions)
+        if n_missing:
+            gaps = torch.tensor(missing, device=images.device)
+            images = fill_gaps(images, gaps, geometry.is_local)
         batch_size = self.batch_size or best_batch_size(table, layout)
         if len(images) <= batch_size:
             return evaluate(table, images, layout)
@@ -240,6 +263,4 @@ class TextureStatistics(torch.nn.Module):
         kept = np.array([is_measurable(region, self._settings[1]) for region in regions])
         if not kept.any():
             return image.new_empty((0, len(self.table(len(image)).columns))), kept
-        if missing.any():
-            image = fill_gaps(image[None], torch.tensor(missing, device=image.device))[0]
-        return self._measure(image[None], list(compress(regions, kept)))[0], kept
+        return self._measure(image[None], list(compress(regions, kept)), missing)[0], kept

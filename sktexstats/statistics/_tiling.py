@@ -1,6 +1,6 @@
 """Mapping an image that is too large to filter at once, in tiles that leave no seams.
 
-Each tile is cut, with a margin, from the same padded canvas that the whole image would have.
+Each tile is cut with a margin. Beyond the image's edge, the margin follows the boundary rule.
 """
 
 import math
@@ -18,13 +18,12 @@ from sktexstats._core import (
     Table,
     WindowGrid,
     evaluate_map,
-    fill_gaps,
     find_geometry,
     map_load,
 )
-from sktexstats._utils import as_tensor, even_runs
+from sktexstats._utils import as_tensor, even_runs, fill_gaps
 from sktexstats.images import Blocks, has_gaps
-from sktexstats.pyramid import Boundary, pad_lines
+from sktexstats.pyramid import Boundary
 
 # The working memory for an image that is filtered whole, and for a tile.
 _WHOLE_BYTES, _TILE_BYTES = 2**30, 5 * 2**27
@@ -45,11 +44,13 @@ def fill_map(
     """Write ``(rows, columns, statistics)``, from the whole image if that fits, or from tiles."""
     pixel_bytes, cell = map_load(table) * geometry.dtype.itemsize, 2**table.n_scales
     least_tile = (3 * _MARGIN * cell + windows.side) ** 2
-    if math.prod(image.shape) <= max(_WHOLE_BYTES / pixel_bytes, least_tile):
-        whole, missing = _filled(image.read(_ALL, _ALL), geometry.device)
+    # The filtered rows are as long as the padded image.
+    fits = image.shape[0] * geometry.canvas[1] * pixel_bytes <= _WHOLE_BYTES
+    if fits or math.prod(image.shape) <= least_tile or not geometry.is_local:
+        whole, missing = _filled(image.read(_ALL, _ALL), geometry)
         evaluate_map(table, whole, missing, geometry, windows, out)
         return
-    canvas, area = _Canvas(image, table, geometry), int(_TILE_BYTES / pixel_bytes)
+    survey, area = _survey(image, table, geometry), int(_TILE_BYTES / pixel_bytes)
     # A narrow image leaves its tiles more length.
     side = max(math.isqrt(area), area // (min(image.shape) + 2 * _MARGIN * cell))
     wraps = geometry.boundary == "wrap"
@@ -61,8 +62,9 @@ def fill_map(
     for (rows, ys, tops), (columns, xs, lefts) in tiles:
         shape, grid = (len(ys), len(xs)), WindowGrid(tops, lefts, windows.side)
         boundary: Boundary = "wrap" if wraps else "reflect"
-        own = find_geometry(table, boundary, shape, geometry.dtype, geometry.device)
-        evaluate_map(table, *canvas.cut(ys, xs), own, grid, out[rows, columns], canvas.survey)
+        own = find_geometry(table, boundary, shape, geometry.dtype, geometry.device, is_local=True)
+        tile, missing = _filled(_read_tile(image, ys, xs, geometry), geometry)
+        evaluate_map(table, tile, missing, own, grid, out[rows, columns], survey)
 
 
 def _cut(
@@ -82,74 +84,54 @@ def _cut(
         yield run, range(first, stop), within
 
 
-def _filled(block: np.ndarray, device: torch.device) -> tuple[Tensor, np.ndarray | None]:
+def _filled(block: np.ndarray, geometry: Geometry) -> tuple[Tensor, np.ndarray | None]:
     """Return a batch of one image with no gaps, and where they were."""
-    image = as_tensor(block, device)[None]
+    image = as_tensor(block, geometry.device)[None]
     if not has_gaps(block):
         return image, None
     missing = np.ma.getmaskarray(block[0])
     if not missing.all():
-        image = fill_gaps(image, torch.tensor(missing, device=device))
+        image = fill_gaps(image, torch.tensor(missing, device=image.device), geometry.is_local)
     return image, missing
 
 
-class _Canvas:
-    """The image with its padding, which repeats in both directions. Only the padding is held."""
-
-    def __init__(self, image: Blocks, table: Table, geometry: Geometry) -> None:
-        self._image, self._device = image, geometry.device
-        self._period = geometry.canvas
-        (height, width), reflects = image.shape, geometry.boundary == "reflect"
-        self._right = np.ma.zeros((image.n_channels, height, self._period[1] - width), image.dtype)
-        self._below = np.ma.zeros(
-            (image.n_channels, self._period[0] - height, self._period[1]), image.dtype
-        )
-        surveys = []
-        for rows in self._runs(height, width):
-            block, missing = _filled(image.read(rows, _ALL), self._device)
-            if missing is None or not missing.all():
-                surveys.append(Survey.of(block, table.opponent))
-            if reflects:
-                self._right[:, rows] = _padding(block[0], missing, self._period[1])
-        if not surveys:
-            raise ValueError(f"{image.name} has no pixel that is not missing.")
-        self.survey = Survey.joined(surveys)
-        for columns in self._runs(self._period[1], height) if reflects else ():
-            block, missing = self.cut(range(height), range(self._period[1])[columns])
-            padding = _padding(block[0].mT, missing, self._period[0])
-            self._below[..., columns] = padding.swapaxes(1, 2)
-
-    def _runs(self, count: int, length: int) -> list[slice]:
-        step = max(_BLOCK_VALUES // (length * self._image.n_channels), 64)
-        return [slice(start, start + step) for start in range(0, count, step)]
-
-    def cut(self, rows: range, columns: range) -> tuple[Tensor, np.ndarray | None]:
-        """Return a batch of one tile with no gaps, and where they were."""
-        height, width = self._image.shape
-        shape = self._image.n_channels, len(rows), len(columns)
-        tile = np.ma.array(np.empty(shape, self._image.dtype), copy=False)
-        for (ys, to_ys), (xs, to_xs) in product(
-            _pieces(rows, height, self._period[0]), _pieces(columns, width, self._period[1])
-        ):
-            if ys.start >= height:
-                tile[:, to_ys, to_xs] = self._below[:, ys.start - height : ys.stop - height, xs]
-            elif xs.start >= width:
-                tile[:, to_ys, to_xs] = self._right[:, ys, xs.start - width : xs.stop - width]
-            else:
-                tile[:, to_ys, to_xs] = self._image.read(ys, xs)
-        return _filled(tile, self._device)
+def _survey(image: Blocks, table: Table, geometry: Geometry) -> Survey:
+    """Read the image once, so that all tiles agree on its scale and on what is round-off."""
+    step = max(_BLOCK_VALUES // (image.shape[1] * image.n_channels), 64)
+    surveys = []
+    for start in range(0, image.shape[0], step):
+        block, missing = _filled(image.read(slice(start, start + step), _ALL), geometry)
+        if missing is None or not missing.all():
+            surveys.append(Survey.of(block, table.opponent))
+    if not surveys:
+        raise ValueError(f"{image.name} has no pixel that is not missing.")
+    return Survey.joined(surveys)
 
 
-def _padding(lines: Tensor, missing: np.ndarray | None, period: int) -> np.ndarray:
-    is_void = missing is not None and missing.all()
-    return np.ma.array(pad_lines(lines, period).cpu().numpy(), mask=is_void or np.ma.nomask)
+def _read_tile(image: Blocks, rows: range, columns: range, geometry: Geometry) -> np.ndarray:
+    """Return ``(channels, rows, columns)`` pixels, of which some may lie beyond the image."""
+    shape = image.n_channels, len(rows), len(columns)
+    tile = np.ma.array(np.zeros(shape, image.dtype), copy=False)
+    for (ys, down, to_ys), (xs, across, to_xs) in product(
+        _runs(rows, 0, geometry), _runs(columns, 1, geometry)
+    ):
+        tile[:, to_ys, to_xs] = image.read(ys, xs)[:, ::down, ::across]
+    return tile
 
 
-def _pieces(wanted: range, length: int, period: int) -> Iterator[tuple[slice, slice]]:
-    """Yield the runs that lie wholly in the image or in its padding, and where they go."""
+def _runs(wanted: range, axis: int, geometry: Geometry) -> Iterator[tuple[slice, int, slice]]:
+    """Yield the runs of the image's pixels that make up a range along one axis.
+
+    With each run come its direction, 1 or -1, and its place in the range. Zeros have no run.
+    """
+    length, is_mirrored = geometry.shape[axis], geometry.boundary == "mirror"
+    period = 2 * length if is_mirrored else geometry.canvas[axis]
     done = 0
     while done < len(wanted):
         start = wanted[done] % period
         count = min((length if start < length else period) - start, len(wanted) - done)
-        yield slice(start, start + count), slice(done, done + count)
+        if start < length:
+            yield slice(start, start + count), 1, slice(done, done + count)
+        elif is_mirrored:
+            yield slice(period - start - count, period - start), -1, slice(done, done + count)
         done += count

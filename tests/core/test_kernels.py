@@ -109,7 +109,7 @@ def test_equals_autograd(name, variable, longest_run, monkeypatch):
 def test_filtering_by_hand_equals_autograd(shape, canvas, stack):
     generator = torch.Generator().manual_seed(0)
     images = torch.randn(2, 3, *shape, generator=generator).double().requires_grad_()
-    spectrum = Spectrum(images, canvas, 4, "simoncelli", reflect=True)
+    spectrum = Spectrum(images, canvas, 4, "simoncelli", boundary="reflect")
     found, expected = (
         torch.stack(list(f(stack))) for f in (spectrum.planes_by_hand, spectrum.planes)
     )

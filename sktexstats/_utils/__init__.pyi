@@ -26,6 +26,7 @@ from .estimators import Estimator as Estimator
 from .estimators import all_or_nothing as all_or_nothing
 from .files import draft_of as draft_of
 from .files import replacing as replacing
+from .files import sidecars_of as sidecars_of
 from .gaps import fill_gaps as fill_gaps
 from .gradients import all_with_rule as all_with_rule
 from .gradients import bare as bare

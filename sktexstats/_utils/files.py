@@ -1,10 +1,18 @@
-"""Writing a file whole or not at all."""
+"""Writing a file whole or not at all, and finding the files that belong with an image."""
 
 import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+# GDAL keeps an image's mask, and its no-data value, in files that have these endings added.
+_SIDECAR_ENDINGS = (".msk", ".MSK", ".aux.xml")
+
+
+def sidecars_of(image: Path) -> list[Path]:
+    """List the files beside an image that can say which of its pixels are missing."""
+    return [file for ending in _SIDECAR_ENDINGS if (file := Path(f"{image}{ending}")).is_file()]
 
 
 @contextmanager

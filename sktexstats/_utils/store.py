@@ -12,6 +12,8 @@ from typing import Any, TypeAlias, TypeVar
 
 import joblib
 
+from .files import sidecars_of
+
 Memory: TypeAlias = str | os.PathLike[str] | joblib.Memory | None
 Result = TypeVar("Result")
 
@@ -32,11 +34,11 @@ class Transient(Exception):
 
 
 class _Fingerprinter(pickle.Pickler):
-    """Pickles a path as its file's content, and refuses unknown code."""
+    """Pickles a path as the content of its file and its sidecars, and refuses unknown code."""
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, Path):
-            return str, (_digest_file(value),)
+            return str, ("".join(map(_digest_file, [value, *sidecars_of(value)])),)
         is_code = isinstance(value, type | FunctionType)
         if is_code and str(value.__module__).partition(".")[0] not in _KNOWN_MODULES:
             raise pickle.PicklingError(value)

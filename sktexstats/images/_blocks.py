@@ -4,7 +4,7 @@ import numpy as np
 
 from sktexstats._utils import Shape
 
-from ._pixels import AllMissing, channels_first, float_type, to_image
+from ._pixels import AllMissing, channels_first, to_float, to_image
 from ._raster import Color, any_size
 from ._sources import Source
 
@@ -16,29 +16,17 @@ class Blocks:
         with any_size():
             self._raster = source.raster(color)
         self.name, self._color, self._omit_nan = source.name, color, omit_nan
-        height, width, n_bands = self._raster.samples.shape
+        height, width, _ = self._raster.samples.shape
+        corner = to_float(self._raster.part(slice(1), slice(1)))
         self.shape: Shape = height, width
-        self.n_channels = n_bands if color == "bands" else 3 if color else 1
-        self.dtype = float_type(self._raster)
+        self.n_channels = corner.shape[2] if color == "bands" else 3 if color else 1
+        self.dtype = corner.dtype
 
     def read(self, rows: slice, columns: slice) -> np.ndarray:
         """Return ``(channels, h, w)`` pixels, as a masked array if some are missing."""
-        whole = self._raster
-        samples = whole.samples[rows, columns]
-        hidden = (
-            None
-            if whole.hidden is None
-            else np.broadcast_to(whole.hidden, whole.samples.shape)[rows, columns]
-        )
+        block = self._raster.part(rows, columns)
         try:
-            image = to_image(
-                whole._replace(samples=samples, hidden=hidden),
-                self.name,
-                self._color,
-                self._omit_nan,
-            )
+            return channels_first(to_image(block, self.name, self._color, self._omit_nan))
         except AllMissing:
-            return np.ma.array(
-                np.zeros((self.n_channels, *samples.shape[:2]), self.dtype), mask=True
-            )
-        return channels_first(image)
+            shape = self.n_channels, *block.samples.shape[:2]
+            return np.ma.array(np.zeros(shape, self.dtype), mask=True)

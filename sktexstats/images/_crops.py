@@ -11,9 +11,10 @@ from sktexstats._utils import Seed, check_choice, check_int, make_rng
 
 from ._batches import stack_images
 from ._pixels import check_color
+from ._preprocess import apply_preprocess
 from ._raster import Color
 from ._scales import peak_of
-from ._sources import Images, Source, as_source, list_sources
+from ._sources import Images, Source, list_sources
 from ._streaming import Job, Prepared, Skipping, TooSmall, stream
 
 _CROPS_PER_IMAGE = {"five": 5, "corners": 4}
@@ -43,13 +44,8 @@ class Cropper(NamedTuple):
     def prepare(self, image: np.ndarray, source: Source) -> Prepared:
         self._check_size(image, source.name)
         if self.preprocess is not None:
-            try:
-                changed = self.preprocess(image.copy())
-            except ValueError as error:
-                raise ValueError(f"{source.name}: {error}") from error
-            result = as_source(changed, f"{source.name}, after preprocess,")
-            image = result.read_with_gaps("bands" if image.ndim == 3 else False)
-            self._check_size(image, result.name)
+            image = apply_preprocess(self.preprocess, image, source.name)
+            self._check_size(image, f"{source.name}, after preprocess,")
         peak = peak_of(image) if self.check_scale else 0
         if self.flip_seed is not None:
             flips = np.random.default_rng([self.flip_seed, source.position]).random(2) < 0.5
@@ -137,7 +133,7 @@ def make_crops(
     crops : ndarray of shape (n_crops, size, size) or (n_crops, size, size, channels)
         A masked array if pixels are missing.
     y : ndarray of shape (n_crops,)
-        Each crop's index into ``images``.
+        The position of each crop's image in ``images``, from 0.
 
     See Also
     --------
@@ -155,7 +151,7 @@ def make_crops(
     cropper = Cropper.from_parameters(size, layout, flip, random_state)
     read = partial(Source.read_with_gaps, color=check_color(color))
     job = Job(read, cropper.prepare, _keep, 0, Skipping.from_policies(on_small, on_error))
-    crops = stream(job, list_sources(images), n_jobs=1)
+    crops = stream(job, list_sources(images, color), n_jobs=1)
     if len(shapes := {own.shape[1:] for own in crops.values()}) > 1:
         raise ValueError(f"The images differ in their number of bands: {sorted(shapes)}.")
     stack = stack_images([crop for own in crops.values() for crop in own])

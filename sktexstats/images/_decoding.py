@@ -1,17 +1,17 @@
 """From a file, a Pillow image or an array to its raster."""
 
-import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from ._batches import has_gaps
+from ._gdal import with_sidecars
 from ._pillow import pillow_raster, read_with_pillow
+from ._pixels import count_opacities
 from ._raster import (
     MAX_BANDS,
     MAX_PIXELS,
@@ -23,8 +23,6 @@ from ._raster import (
     plain_raster,
 )
 from ._tiff import SIGNATURES, read_tiff
-
-_BITS, _PHOTOMETRIC, _SAMPLE_FORMAT, _NO_DATA = 258, 262, 339, 42113
 
 
 def as_numpy(values: Any) -> np.ndarray:
@@ -42,66 +40,28 @@ def decode(item: object, name: str, color: Color = False, frame: int | None = No
     if isinstance(item, Raster):
         return item
     if isinstance(item, Path):
-        with item.open("rb") as file, _naming_faults(name):
-            return _read(file, frame, color)
+        with item.open("rb") as file, naming_faults(name):
+            is_tiff = file.read(4) in SIGNATURES
+            file.seek(0)
+            raster = read_tiff(file, frame, color) if is_tiff else read_with_pillow(file, frame)
+            return settle(raster, item)
     if not isinstance(item, Image.Image):
         return _array_raster(as_numpy(item), name, color)
-    with _naming_faults(name):
-        return pillow_raster(item)
+    with naming_faults(name):
+        return settle(pillow_raster(item), None)
 
 
-def detach_file(picture: Image.Image, name: str) -> Image.Image | partial[Raster]:
-    """Swap an image that Pillow has yet to read for a call that reads its file whole.
-
-    This cannot wait, since pickling, for a worker or a cache, makes Pillow read it.
-    """
-    with _naming_faults(name):
-        content = _unread_content(picture)
-    return picture if content is None else partial(_read_bytes, content, picture.tell(), name)
-
-
-def _read_bytes(content: bytes, frame: int, name: str) -> Raster:
-    with _naming_faults(name):
-        return _read(io.BytesIO(content), frame)
-
-
-def _read(file: IO[bytes], frame: int | None, color: Color = False) -> Raster:
-    is_tiff = file.read(4) in SIGNATURES
-    file.seek(0)
-    return read_tiff(file, frame, color) if is_tiff else read_with_pillow(file, frame)
-
-
-def _unread_content(picture: Any) -> bytes | None:
-    """Return the file of an image that Pillow has opened but not read, and might cut to 8 bits."""
-    if picture.format not in ("TIFF", "PNG", "PPM", "JPEG2000", "AVIF", "FITS", "SGI"):
-        return None
-    is_spoiled = picture.format == "TIFF" and _pillow_misreads_tiff(picture)
-    if not picture.tile or picture.fp is None:
-        if is_spoiled:
-            raise Unusable("is a TIFF that Pillow has not loaded as it is stored. Pass its path.")
-        return None
-    if getattr(picture, "n_frames", 1) > 1 and not is_spoiled:
-        return None
-    position = picture.fp.tell()
-    picture.fp.seek(0)
-    content = picture.fp.read()
-    picture.fp.seek(position)
-    return content
-
-
-def _pillow_misreads_tiff(picture: Any) -> bool:
-    """Whether Pillow loses the depth, the range, the sign, the polarity or the no-data."""
-    tags = picture.tag_v2
-    bits, is_signed = max(tags.get(_BITS, (1,))), 2 in tags.get(_SAMPLE_FORMAT, ())
-    if _NO_DATA in tags or (is_signed and bits == 8):
-        return True
-    return bits > 8 and (
-        len(picture.getbands()) > 1 or bits % 16 > 0 or tags.get(_PHOTOMETRIC) == 0
-    )
+def settle(raster: Raster, path: Path | None) -> Raster:
+    """Finish a decoded raster: add its file's sidecars, judge its alpha, and turn it upright."""
+    raster = raster if path is None else with_sidecars(raster, path)
+    if raster.alpha:
+        n_opaque, n_partial = count_opacities(raster)
+        raster = raster._replace(alpha="opacity" if n_opaque >= n_partial else "declared")
+    return raster.upright()
 
 
 @contextmanager
-def _naming_faults(name: str) -> Iterator[None]:
+def naming_faults(name: str) -> Iterator[None]:
     try:
         yield
     except MemoryError:
@@ -128,9 +88,10 @@ def _array_raster(array: np.ndarray, name: str, color: Color) -> Raster:
             "Convert it to uint8, uint16 or float."
         )
     raster = plain_raster(np.asarray(array))
-    if raster.alpha and array.dtype != np.uint8:  # Only for bytes is alpha the custom.
-        raster = raster._replace(alpha=None)
-    return raster._replace(hidden=np.ma.getmaskarray(array)) if has_gaps(array) else raster
+    # An array declares nothing, so its last band is alpha only if the values say so.
+    n_opaque, n_partial = count_opacities(raster) if raster.alpha and color != "bands" else (0, 0)
+    raster = raster._replace(alpha="opacity" if n_opaque > n_partial else None)
+    return raster._replace(masks=(~np.ma.getmaskarray(array),)) if has_gaps(array) else raster
 
 
 def _bands_last(array: np.ndarray, name: str, color: Color) -> np.ndarray:

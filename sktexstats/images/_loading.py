@@ -18,8 +18,8 @@ def load_image(
     """Read an image file as an upright float array, at its full depth.
 
     The format is known by the content. Unsigned pixels of up to 16 bits are scaled to [0, 1], and
-    all others are kept as they are stored. Transparency is composited on white. :ref:`images` has
-    the rules.
+    all others are kept as they are stored. Pixels that are not opaque are missing.
+    :ref:`images` has the rules.
 
     Parameters
     ----------
@@ -29,13 +29,14 @@ def load_image(
         False turns colour into BT.601 luma, and True gives RGB. ``"bands"`` gives every band as
         it is, alpha included.
     frame : int, default=None
-        Which picture to read, from 0. A file of several needs it.
+        Which picture to read, from 0. A file of several pictures needs it. If a microscope's file
+        holds one picture of several channels, and ``color`` is not ``"bands"``, it is the channel.
 
     Returns
     -------
     ndarray of shape (h, w), (h, w, 3) or (h, w, bands)
-        float32, or float64 for samples that need it. It is a masked array if the file declares
-        that some pixels hold no data.
+        float32, or float64 for samples that need it. It is a masked array if some pixels are
+        transparent, or if the file declares that they hold no data.
 
     See Also
     --------

@@ -1,12 +1,13 @@
 """Masks and label images, from arrays, Pillow images and files."""
 
 import os
-from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from ._decoding import as_numpy
+from ._pixels import find_missing, to_float
+from ._raster import Raster
 from ._sources import as_source
 
 
@@ -20,23 +21,28 @@ def read_mask(item: object, name: str) -> np.ndarray:
         mask = np.ma.filled(as_numpy(item), 0)
         return mask[..., 0] if mask.shape[2:] == (1,) else mask
     raster = as_source(item, name).raster()
-    colors = raster.samples[..., : raster.n_colors]
-    if raster.alpha and len(np.unique(raster.samples[..., raster.n_colors])) > 1:
+    if raster.alpha and len(np.unique(to_float(raster)[..., -1])) > 1:
         raise ValueError(f"{name} has transparency, which leaves its region unclear. Flatten it.")
-    # A mask saved as min-is-white means what it stores, not what a viewer shows.
-    is_stored = raster.n_colors == 1 and raster.indices is not None
-    values: Any = raster.indices if is_stored else _one_value_a_pixel(colors)
-    return values if raster.hidden is None else np.where(raster.hidden.any(-1), 0, values)
+    # A mask with a palette means the colours that it shows. Min-is-white means what it stores.
+    values = _stored_values(raster)
+    if raster.palette is not None and raster.n_colors == 3:
+        colors = np.rint(255 * raster.palette[:, :3]).astype(np.uint8)
+        values = np.ma.array(_one_value_a_pixel(colors)[values], mask=np.ma.getmask(values))
+    return np.ma.filled(values, 0)
 
 
 def read_labels(item: object, name: str) -> np.ndarray:
     """Return a label image: a palette's indices, grey values, or colours as 0xRRGGBB."""
-    if not is_picture(item):
-        return as_numpy(item)
-    raster = as_source(item, name).raster()
-    colors = raster.samples[..., : raster.n_colors]
-    values = _one_value_a_pixel(colors) if raster.indices is None else raster.indices
-    return values if raster.hidden is None else np.ma.array(values, mask=raster.hidden.any(-1))
+    return _stored_values(as_source(item, name).raster()) if is_picture(item) else as_numpy(item)
+
+
+def _stored_values(raster: Raster) -> np.ndarray:
+    """Return one value per pixel, as a masked array if pixels are missing."""
+    pixels = to_float(raster)
+    stored = raster.samples if raster.calibration is None else pixels
+    values = _one_value_a_pixel(stored[..., : raster.n_colors if raster.palette is None else 1])
+    missing = find_missing(raster, pixels)
+    return values if missing is None else np.ma.array(values, mask=missing)
 
 
 def _one_value_a_pixel(colors: np.ndarray) -> np.ndarray:

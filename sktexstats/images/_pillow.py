@@ -8,7 +8,7 @@ import imagecodecs
 import numpy as np
 from PIL import ExifTags, Image
 
-from ._raster import Raster, Unusable, check_pixel_count, choose_frame, plain_raster
+from ._raster import NoData, Raster, Unusable, check_pixel_count, choose_frame, plain_raster
 
 
 def read_with_pillow(file: IO[bytes], frame: int | None) -> Raster:
@@ -18,29 +18,43 @@ def read_with_pillow(file: IO[bytes], frame: int | None) -> Raster:
         if index is not None:
             picture.seek(index)
         check_pixel_count((picture.height, picture.width))
-        read_deep = _DEEP_READERS.get(picture.format or "")
-        deep = read_deep and read_deep(picture, file)
-        return deep.upright(_orientation(picture)) if deep else pillow_raster(picture)
+        deep = read_deep(picture, file)
+        return deep._replace(orientation=_orientation(picture)) if deep else pillow_raster(picture)
+
+
+def read_deep(picture: Image.Image, file: IO[bytes]) -> Raster | None:
+    """Read a newly opened image that Pillow would misread. Return None for any other."""
+    return DEEP_FORMATS[picture.format](picture, file) if picture.format in DEEP_FORMATS else None
 
 
 def pillow_raster(picture: Image.Image) -> Raster:
     """Return the pixels that a Pillow image holds."""
     check_pixel_count((picture.height, picture.width))
     if picture.mode.startswith(("I", "F")):
-        samples = np.array(picture)
         # Pillow widens these formats' 16-bit samples to int32.
-        if picture.format in ("PPM", "PNG") and picture.mode != "F":
-            samples = samples.astype(np.uint16)
+        is_widened = picture.format in ("PPM", "PNG") and picture.mode != "F"
+        samples = np.array(picture)
+        raster = plain_raster(samples.astype(np.uint16) if is_widened else samples)
         if "transparency" in picture.info:
-            samples[samples == picture.info["transparency"]] = 2**16 - 1
-    elif picture.mode in ("L", "LA", "RGB", "RGBA") and "transparency" not in picture.info:
-        samples = np.asarray(picture)
-    elif picture.has_transparency_data:
-        samples = np.asarray(picture.convert("RGBA"))
+            raster = raster._replace(no_data=NoData(np.array([picture.info["transparency"]]), True))
+    elif picture.mode == "P":
+        swatch = picture.crop((0, 0, 256, 1))  # It keeps the palette and its transparency.
+        swatch.frombytes(bytes(range(256)))
+        colors = plain_raster(_shown(swatch))
+        palette = np.divide(colors.samples[0], 255, dtype=np.float32)
+        raster = colors._replace(samples=np.asarray(picture)[..., None], palette=palette)
     else:
-        samples = np.asarray(picture.convert("L" if picture.mode == "1" else "RGB"))
-    indices = np.asarray(picture) if picture.mode == "P" else None
-    return plain_raster(samples)._replace(indices=indices).upright(_orientation(picture))
+        raster = plain_raster(_shown(picture))
+    return raster._replace(orientation=_orientation(picture))
+
+
+def _shown(picture: Image.Image) -> np.ndarray:
+    """Return 8-bit grey or RGB samples, and then alpha if there is any."""
+    if picture.mode in ("L", "LA", "RGB", "RGBA") and "transparency" not in picture.info:
+        return np.asarray(picture)
+    if picture.has_transparency_data:
+        return np.asarray(picture.convert("RGBA"))
+    return np.asarray(picture.convert("L" if picture.mode == "1" else "RGB"))
 
 
 def _orientation(picture: Image.Image) -> int | None:
@@ -138,7 +152,7 @@ def _refuse_deep(picture: Any, file: IO[bytes]) -> None:
         raise Unusable(f"is a {picture.format} file of over 8 bits. Save it as TIFF or PNG.")
 
 
-_DEEP_READERS: dict[str, Any] = {
+DEEP_FORMATS: dict[str | None, Any] = {
     "PNG": _deep_png,
     "PPM": _deep_netpbm,
     "JPEG2000": _deep_jpeg2000,

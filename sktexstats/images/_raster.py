@@ -11,6 +11,7 @@ from sktexstats._utils import Shape
 
 MAX_PIXELS = 8192 * 8192
 MAX_BANDS = 16
+_MOST_BYTES_IN_MEMORY = 2**25
 
 _is_limited = ContextVar("is_limited", default=True)
 
@@ -28,38 +29,56 @@ _TURNS: dict[int | None, tuple[bool, int, int]] = {
 }
 
 
+class NoData(NamedTuple):
+    """The stored value that marks a missing pixel."""
+
+    values: np.ndarray
+    """One value, or one for each band."""
+    in_all_bands: bool
+    """Whether every band must hold its value. Otherwise one band is enough."""
+
+
 class Raster(NamedTuple):
-    """``(h, w, bands)`` samples. The first ``n_colors`` bands are grey, RGB or CMYK: 1, 3 or 4."""
+    """``(h, w, bands)`` samples as they are stored. They may be mapped from disk.
+
+    What the other fields declare is applied later, so that a map can apply it tile by tile.
+    """
 
     samples: np.ndarray
     n_colors: int
+    """The first bands, after the palette, are grey, RGB or CMYK: 1, 3 or 4."""
     white: int | None
     """The value that stands for 1; None for samples that are taken as they are."""
-    alpha: Literal["straight", "premultiplied"] | None = None
-    """What the band after the colours is, if it is declared to be opacity."""
-    hidden: np.ndarray | None = None
-    """Samples that hold no data, broadcastable to ``samples``."""
-    indices: np.ndarray | None = None
-    """Each pixel's stored value, where a palette or min-is-white shows it as another."""
+    alpha: Literal["declared", "opacity"] | None = None
+    """Whether the last band is declared to be alpha, and whether its values bear that out."""
+    palette: np.ndarray | None = None
+    """The ``(values, channels)`` floats that the first band's values stand for."""
+    calibration: tuple[float, float] | None = None
+    """The offset and the gain that turn the samples into measurements."""
+    masks: tuple[np.ndarray, ...] = ()
+    """Arrays of shape ``(h, w, 1)`` or ``(h, w, bands)``, which are 0 where data is missing."""
+    no_data: NoData | None = None
+    orientation: int | None = None
+    """The EXIF orientation, until `upright` has applied it."""
 
-    def upright(self, orientation: int | None) -> "Raster":
-        transpose, rows, columns = _TURNS.get(orientation, (False, 1, 1))
+    def part(self, rows: slice, columns: slice) -> "Raster":
+        masks = tuple(mask[rows, columns] for mask in self.masks)
+        return self._replace(samples=self.samples[rows, columns], masks=masks)
 
-        def turn(array: Any) -> Any:
-            if array is None:
-                return None
-            return (array.swapaxes(0, 1) if transpose else array)[::rows, ::columns]
-
-        return self._replace(
-            samples=turn(self.samples), hidden=turn(self.hidden), indices=turn(self.indices)
+    def upright(self) -> "Raster":
+        transpose, down, across = _TURNS.get(self.orientation, (False, 1, 1))
+        samples, *masks = (
+            (array.swapaxes(0, 1) if transpose else array)[::down, ::across]
+            for array in (self.samples, *self.masks)
         )
+        return self._replace(samples=samples, masks=tuple(masks), orientation=None)
 
 
 def plain_raster(samples: np.ndarray, white: int | None = None) -> Raster:
     """Declare samples as grey or RGB, then alpha, on the full range of an unsigned type."""
     samples = samples[..., None] if samples.ndim == 2 else samples
     n_bands = samples.shape[-1]
-    alpha: Any = "straight" if n_bands in (2, 4) else None
+    alpha: Any = "declared" if n_bands in (2, 4) else None
     return Raster(samples, 3 if n_bands > 2 else 1, white or full_range(samples.dtype), alpha)
 
 
@@ -81,6 +100,14 @@ def any_size() -> Iterator[None]:
         yield
     finally:
         _is_limited.reset(token)
+
+
+def storage_for(n_bytes: int) -> str | None:
+    """Return tifffile's ``out``, which keeps a large picture on disk while any size is allowed.
+
+    tifffile maps the file itself if it can, and otherwise decodes it into a temporary file.
+    """
+    return "memmap" if n_bytes > _MOST_BYTES_IN_MEMORY and not _is_limited.get() else None
 
 
 def check_pixel_count(shape: Shape, name: str = "", load: int = 1) -> None:

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from ._decoding import as_numpy, decode, detach_file
-from ._pixels import to_image
+from ._decoding import as_numpy, decode
+from ._opened import detach_file
+from ._pixels import find_missing, to_float, to_image
 from ._raster import MAX_BANDS, Color, Raster
 
 ImageLike: TypeAlias = ArrayLike | Image.Image | str | os.PathLike[str]
@@ -62,8 +63,8 @@ class Source(NamedTuple):
     def nan_pixels(self, color: Color = False) -> np.ndarray:
         """Return a mask of the pixels that are NaN without being declared missing."""
         raster = self.raster(color)
-        is_nan = np.isnan(raster.samples).any(-1)
-        return is_nan if raster.hidden is None else is_nan & ~raster.hidden.any(-1)
+        is_nan, missing = np.isnan(raster.samples).any(-1), find_missing(raster, to_float(raster))
+        return is_nan if missing is None else is_nan & ~missing
 
     def raster(self, color: Color = False) -> Raster:
         item = self.item() if isinstance(self.item, partial) else self.item
@@ -90,8 +91,11 @@ def as_source(item: object, name: str = "The image", position: int = 0) -> Sourc
     return Source(as_numpy(item) if hasattr(item, "detach") else item, name, position)
 
 
-def list_sources(images: Any) -> list[Source]:
-    """Check that what was passed as `Images` is a collection of them, without reading any file."""
+def list_sources(images: Any, color: Color = False) -> list[Source]:
+    """Check that what was passed as `Images` is a collection of them, without reading any file.
+
+    ``color`` is how they will be read, which decides whether an array could be a single image.
+    """
     if isinstance(images, str | os.PathLike):
         raise ValueError(
             f"Expected several images but got the one path {os.fspath(images)!r}. Pass [path], "
@@ -110,7 +114,7 @@ def list_sources(images: Any) -> list[Source]:
     if isinstance(images, ReadOnDemand):
         images = images.unread()
     elif hasattr(images, "shape"):
-        images = _unstack(as_numpy(images))
+        images = _unstack(as_numpy(images), color)
     # Anything but a plain container may hand out one buffer again and again.
     is_plain = isinstance(images, list | tuple | np.ndarray)
     animated = [
@@ -136,7 +140,7 @@ def _copy(source: Source) -> Source:
     return source._replace(item=as_numpy(source.item).copy())
 
 
-def _unstack(stack: np.ndarray) -> np.ndarray:
+def _unstack(stack: np.ndarray, color: Color) -> np.ndarray:
     if stack.dtype.kind in "OU":
         return stack[:, 0] if stack.shape[1:] == (1,) else stack
     is_one_image = stack.ndim == 3 and (
@@ -147,5 +151,12 @@ def _unstack(stack: np.ndarray) -> np.ndarray:
         raise ValueError(
             f"Expected images of shape (n, h, w) or (n, h, w, 3); got {stack.shape}. "
             f"For a single image, pass [image].{hint}"
+        )
+    could_be_channels = range(2, MAX_BANDS + 1) if color == "bands" else (3,) if color else ()
+    if stack.ndim == 3 and len(stack) in could_be_channels:
+        raise ValueError(
+            f"With color={color!r}, an array of shape {stack.shape} could be one image of "
+            f"{len(stack)} channels, or {len(stack)} grey images. For one image, pass [array]. "
+            "For grey images, pass list(array)."
         )
     return stack

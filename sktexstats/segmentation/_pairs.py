@@ -67,7 +67,8 @@ class Pairs:
             rows = slice(self.size) if "top" in row["part"] else slice(-self.size, None)
             columns = slice(self.size) if "left" in row["part"] else slice(-self.size, None)
             return np.ma.filled(equalize(image), np.nan)[rows, columns]
-        mask = Segment(row["label"], row["part"]).mask(as_numpy(segmentations[row["image"]]))
+        by_position = getattr(segmentations, "iloc", segmentations)
+        mask = Segment(row["label"], row["part"]).mask(as_numpy(by_position[row["image"]]))
         window = Region.trimmed("", mask)
         patch = np.ma.filled(image[window.box], np.nan).copy()
         patch[~window.rows()] = np.nan

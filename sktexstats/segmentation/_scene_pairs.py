@@ -91,7 +91,7 @@ def make_scene_pairs(
     """
     worker = worker_transformer(transformer, device, color, "herrera_esposito")
     check_int("min_area", min_area, 1)
-    sources = list_sources(images)
+    sources = list_sources(images, worker.color)
     maps = segmentations.unread() if isinstance(segmentations, ReadOnDemand) else segmentations
     if len(sources) != len(maps):
         raise ValueError(f"There are {len(sources)} images but {len(maps)} segmentations.")

@@ -8,6 +8,7 @@ from typing import Unpack
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
@@ -71,7 +72,9 @@ def extract_crop_statistics(
         Whether an image on another scale than most, such as an 8-bit file among 12-bit data, is
         such an error; see :ref:`scales`.
     preprocess : callable, default=None
-        Applied to each image, as a float array, before it is cropped.
+        Applied to each image, as a float array, before it is cropped. An image with missing pixels
+        comes as a masked array, whose gaps are filled smoothly. If the result has no mask, the same
+        pixels are missing in it. A function that moves pixels must return the moved mask.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the flips.
     device : str or torch.device, default="auto"
@@ -88,8 +91,9 @@ def extract_crop_statistics(
     Returns
     -------
     X : DataFrame of shape (n_crops, n_columns)
+        If ``images`` is a Series or a DataFrame, each row has its image's label in the index.
     y : ndarray of shape (n_crops,)
-        Each row's index into ``images``.
+        The position of each row's image in ``images``, from 0. With pandas, use it with ``iloc``.
 
     See Also
     --------
@@ -112,7 +116,15 @@ def extract_crop_statistics(
         n_jobs = getattr(transformer, "n_jobs", None) if n_jobs is None else n_jobs
         transformer = worker_transformer(transformer, device, color)
     shared: Execution = {"n_jobs": n_jobs, "memory": memory, "verbose": verbose}
-    return measure_crops(images, transformer, cropper, skipping, color, device, **shared)
+    X, y = measure_crops(images, transformer, cropper, skipping, color, device, **shared)
+    return _with_index_of(images, y, X), y
+
+
+def _with_index_of(images: Images, positions: ArrayLike, table: pd.DataFrame) -> pd.DataFrame:
+    """If the images came in a Series or a DataFrame, give each row the label of its image."""
+    if isinstance(images, pd.Series | pd.DataFrame):
+        return table.set_axis(images.index[positions])
+    return table
 
 
 def measure_crops(
@@ -125,7 +137,8 @@ def measure_crops(
     **execution: Unpack[Execution],
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """Stream crops through a worker, which this fits, or through a user's fitted transformer."""
-    sources = list_sources(images)
+    color = _find_color(transformer, color)
+    sources = list_sources(images, color)
     read: Callable[[Source], np.ndarray]
     measure: Callable[[list[np.ndarray], list[str]], list[np.ndarray]]
     if isinstance(transformer, SteerableStatsTransformer):
@@ -136,7 +149,9 @@ def measure_crops(
             measure = partial(_transform_crops, transformer)
     else:
         check_is_fitted(transformer)
-        read, measure = _reader_for(transformer, color), partial(_transform_crops, transformer)
+        omit_nan = any(part.nan_policy == "omit" for part in _find_ours(transformer))
+        read = partial(Source.read_with_gaps, color=color, omit_nan=omit_nan)
+        measure = partial(_transform_crops, transformer)
     is_on_gpu = (device := resolve_device(device)).type == "cuda"
     # A CPU takes as many images as a batch has crops, so that their crops fill whole batches.
     n_pixels = (1 if is_on_gpu else cropper.n_crops) * batch_pixels(device)
@@ -151,15 +166,15 @@ def _overrides_transform(worker: SteerableStatsTransformer) -> bool:
     return type(worker).transform is not SteerableStatsTransformer.transform
 
 
-def _reader_for(transformer: BaseEstimator, color: Color) -> Callable[[Source], np.ndarray]:
-    """Read images as a `SteerableStatsTransformer` inside a Pipeline or the like wants them."""
+def _find_ours(transformer: BaseEstimator) -> list[SteerableStatsTransformer]:
+    """List each `SteerableStatsTransformer` that is this one, or is inside it as in a Pipeline."""
     parts = transformer.get_params().values() if hasattr(transformer, "get_params") else ()
-    inner = [part for part in parts if isinstance(part, SteerableStatsTransformer)]
-    colors = [check_color(color), *(part.color for part in inner)]
-    omit_nan = any(part.nan_policy == "omit" for part in inner)
-    return partial(
-        Source.read_with_gaps, color=next(filter(None, colors), False), omit_nan=omit_nan
-    )
+    return [part for part in (transformer, *parts) if isinstance(part, SteerableStatsTransformer)]
+
+
+def _find_color(transformer: BaseEstimator, color: Color) -> Color:
+    colors = [check_color(color), *(part.color for part in _find_ours(transformer))]
+    return next(filter(None, colors), False)
 
 
 def _transform_crops(
@@ -205,7 +220,8 @@ def extract_image_statistics(
     Returns
     -------
     DataFrame of shape (n_measured, n_columns)
-        Its index is each row's index into ``images``.
+        Its index gives the position of each row's image in ``images``. If that is a Series or a
+        DataFrame, the index gives the image's label instead.
 
     See Also
     --------
@@ -219,14 +235,16 @@ def extract_image_statistics(
     >>> extract_image_statistics(load_sample_textures().filenames).shape
     (3, 150)
     """
-    skipping, sources = Skipping.from_policies(on_error, on_error), list_sources(images)
+    skipping = Skipping.from_policies(on_error, on_error)
     n_jobs = getattr(transformer, "n_jobs", None) if n_jobs is None else n_jobs
-    worker = fit_worker(worker_transformer(transformer, device, color), sources, skipping.errors)
-    job = worker._meter().job(skipping, check_scale)
+    worker = worker_transformer(transformer, device, color)
+    sources = list_sources(images, worker.color)
+    job = fit_worker(worker, sources, skipping.errors)._meter().job(skipping, check_scale)
     if _overrides_transform(worker):
         job = job._replace(measure=lambda images, _: list(worker.transform(images)))
     rows = stream(job, sources, n_jobs=n_jobs, verbose=verbose, memory=memory)
-    return pd.DataFrame(np.stack(list(rows.values())), list(rows), worker.get_feature_names_out())
+    table = pd.DataFrame(np.stack(list(rows.values())), list(rows), worker.get_feature_names_out())
+    return _with_index_of(images, list(rows), table)
 
 
 def worker_transformer(

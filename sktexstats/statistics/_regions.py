@@ -47,6 +47,7 @@ class Window(NamedTuple):
 
 def masks_to_regions(masks: Any, shape: Shape) -> dict[Any, Region]:
     """Read one mask or a sequence of them, by number. Several integers in one array are labels."""
+    masks = list(masks) if isinstance(masks, pd.Series) else masks
     is_single = getattr(masks, "ndim", 3) <= 2 or getattr(masks, "shape", None) == (*shape, 1)
     if is_picture(masks) or is_single:
         mask = read_mask(masks, "mask 0")

@@ -166,7 +166,7 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, Estimator):
         -------
         self
         """
-        meter, first = self._meter(fitted=False), list_sources(X)[0]
+        meter, first = self._meter(fitted=False), list_sources(X, self.color)[0]
         return self._learn_shape(meter.read(first).shape, first.name) if self._needs_fit() else self
 
     def _learn_shape(self, shape: tuple[int, ...], name: str) -> Self:
@@ -182,7 +182,8 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, Estimator):
 
     def fit_transform(self, X: Images, y: ArrayLike | None = None) -> np.ndarray:
         """Call `fit`, then `transform`."""
-        X = list_sources(X)  # An iterator can be read only once.
+        # An iterator can be read only once. A table stays as it is, so that it keeps its index.
+        X = X if hasattr(X, "shape") else list_sources(X, self.color)
         return self.fit(X).transform(X)
 
     def transform(self, X: Images) -> np.ndarray:
@@ -201,7 +202,7 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, Estimator):
         meter = self._meter()
         rows = stream(
             meter.job(Skipping()),
-            list_sources(X),
+            list_sources(X, self.color),
             chunk_size=240,
             n_jobs=self.n_jobs,
             verbose=self.verbose,
@@ -237,6 +238,7 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, Estimator):
         -------
         ndarray of shape (n_regions, n_columns)
             After ``set_output``, a DataFrame, with the labels or the masks' numbers as its index.
+            A Series of masks gives its own index.
         """
         if (masks is None) == (labels is None):
             raise ValueError("Pass either masks or labels.")
@@ -245,6 +247,8 @@ class SteerableStatsTransformer(ImageInputMixin, TransformerMixin, Estimator):
         meter = self._meter(fitted=self.__sklearn_is_fitted__())
         skip_small = Skipping.from_policies(on_small, "raise").small
         table = meter.measure_regions(as_source(image), masks, labels, skip_small)
+        if isinstance(masks, pd.Series):
+            table = table.set_axis(masks.index)
         own_setting = getattr(self, "_sklearn_output_config", {})
         container = own_setting.get("transform", get_config()["transform_output"])
         if container == "default":

@@ -115,7 +115,8 @@ def ablation_study(
         template.set_params(initial_image=as_source(start, "initial_image").read(template.color))
     meter = template._make_transformer()
 
-    sources = list_sources(list(images.values()) if isinstance(images, Mapping) else images)
+    listed = list(images.values()) if isinstance(images, Mapping) else images
+    sources = list_sources(listed, template.color)
     names = list(images) if isinstance(images, Mapping) else [source.name for source in sources]
     targets = {
         str(name): source.read(template.color) for name, source in zip(names, sources, strict=True)

@@ -122,7 +122,7 @@ def depletion_study(
         device=worker.device,
         n_jobs=1,
     )
-    sources = list_sources(images)
+    sources = list_sources(images, worker.color)
     measured = [study.measure(sources, None, check_scale)]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Skipped ")  # Mostly the same images as above.

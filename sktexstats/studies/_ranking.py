@@ -31,7 +31,7 @@ class RankingResult:
     X: pd.DataFrame
     """The statistics of the crops."""
     y: np.ndarray
-    """Each crop's index into the images."""
+    """The position of each crop's image among the images, from 0."""
     selector: ContrastiveStatSelector
     """The fitted selector."""
     resample_ranks: pd.DataFrame | None = None

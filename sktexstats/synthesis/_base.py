@@ -11,13 +11,14 @@ from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 
 from sktexstats._utils import Estimator, Shape, check_int
-from sktexstats.images import Images, Source, list_sources
+from sktexstats.images import Color, Images, Source, list_sources
 from sktexstats.statistics import ImageInputMixin
 
 
 class BaseSynthesizer(ImageInputMixin, TransformerMixin, Estimator):
     """A stateless transformer from images to images."""
 
+    color: Color
     output_shape: int | Sequence[int] | None
 
     def fit(self, X: Images, y: ArrayLike | None = None) -> Self:
@@ -50,7 +51,7 @@ class BaseSynthesizer(ImageInputMixin, TransformerMixin, Estimator):
         raise NotImplementedError
 
     def _list_targets(self, X: Images) -> list[Source]:
-        return list_sources(X)
+        return list_sources(X, self.color)
 
     def _check_output_shape(self) -> Shape | None:
         if self.output_shape is None:

@@ -26,7 +26,6 @@ from sktexstats.images import (
     batch_by_shape,
     check_batch_size,
     check_color,
-    list_sources,
     stream,
 )
 from sktexstats.pyramid import PyramidCoefficients, SteerablePyramid, check_image_size, level_shape
@@ -137,7 +136,7 @@ class HeegerBergenSynthesizer(BaseSynthesizer):
             4 * batch_pixels(device),
             is_on_gpu=device.type == "cuda",
         )
-        sources = list_sources(X)
+        sources = self._list_targets(X)
         keys = [content_key(job.read(source)) for source in sources] if sources[1:] else [0]
         numbered = zip(sources, number_repeats(keys), strict=True)
         textures = stream(

@@ -62,13 +62,13 @@ def digest(pixels: np.ndarray) -> str:
     return hashlib.sha256(pixels.tobytes()).hexdigest()
 
 
-def list_targets(X: Images | pd.DataFrame) -> list[Source]:
+def list_targets(X: Images | pd.DataFrame, color: Color) -> list[Source]:
     """List images, or rows of statistics. A table of nothing but text holds paths."""
     if isinstance(X, pd.DataFrame) and X.select_dtypes("number").size:
         return [Source(row, f"Row {label!r}", i) for i, (label, row) in enumerate(X.iterrows())]
     if isinstance(X, pd.Series) and pd.api.types.is_numeric_dtype(X):
         raise ValueError("Expected several targets but got one row of statistics. Pass [row].")
-    return list_sources(X)
+    return list_sources(X, color)
 
 
 def as_target(target: ImageLike | pd.Series) -> Source:

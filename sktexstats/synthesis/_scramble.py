@@ -57,7 +57,7 @@ def phase_scramble(
     >>> bool(abs(noise[0].std() - textures[0].std()) < 1e-6)
     True
     """
-    sources = list_sources(images)
+    sources = list_sources(images, color)
     pictures = [source.read(check_color(color)) for source in sources]
     (seed,), keys = draw_seeds(random_state, 1), [content_key(picture) for picture in pictures]
     for index, (key, sample) in enumerate(zip(keys, number_repeats(keys), strict=True)):

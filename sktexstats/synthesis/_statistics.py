@@ -156,7 +156,7 @@ class StatisticsSynthesizer(BaseSynthesizer):
         ndarray of shape (n_images, h, w) or (n_images, h, w, channels)
             A list if the outputs differ in size.
         """
-        return gather_images([result.image for result in self._run(list_targets(X), 1)])
+        return gather_images([result.image for result in self._run(self._list_targets(X), 1)])
 
     def synthesize(self, image: ImageLike | pd.Series) -> SynthesisResult:
         """Synthesize one image, and report how well it matches.
@@ -190,7 +190,7 @@ class StatisticsSynthesizer(BaseSynthesizer):
         return self._run([as_target(target)], check_int("n_samples", n_samples, 1))
 
     def _list_targets(self, X: Images | pd.DataFrame) -> list[Source]:
-        return list_targets(X)
+        return list_targets(X, self.color)
 
     def _check_parameters(self) -> None:
         self._check_stops()

@@ -22,15 +22,24 @@ RGB = rng.integers(256, size=(20, 30, 3), dtype=np.uint8)
 DEEP = rng.integers(4096, size=(20, 30, 3), dtype=np.uint16)
 
 
-def on_white(colors, alpha=1.0):
-    return np.broadcast_to(colors * alpha + 1 - alpha, (*colors.shape[:2], 3))
+def assert_picture(found, colors, is_missing=False, **tolerances):
+    """Compare an RGB image with colours of shape (h, w, 1 or 3), where they are not missing."""
+    is_missing = np.broadcast_to(is_missing, found.shape)
+    assert_array_equal(np.ma.getmaskarray(found), is_missing)
+    expected = np.broadcast_to(colors, found.shape)
+    assert_allclose(np.asarray(found)[~is_missing], expected[~is_missing], **tolerances)
+
+
+def cut_out(rng, alpha, opaque):
+    """Make three quarters of an alpha band opaque, in place."""
+    alpha[rng.permutation(alpha.size).reshape(alpha.shape) < 0.75 * alpha.size] = opaque
 
 
 @pytest.mark.parametrize("name", RIGHT)
 def test_real_files_give_their_picture_under_any_name(name, tmp_path):
-    assert_allclose(load_image(CASES / name), RIGHT[name], rtol=1e-6)
     (tmp_path / "misnamed.bmp").write_bytes((CASES / name).read_bytes())
-    assert_allclose(load_image(tmp_path / "misnamed.bmp"), RIGHT[name], rtol=1e-6)
+    for file in (CASES / name, tmp_path / "misnamed.bmp"):
+        assert_allclose(load_image(file), RIGHT[name], rtol=1e-6)
 
 
 @pytest.mark.parametrize("name", ["dim_rgb16.tif", "camera_rgb16.png", "rotated_uncompressed.tif"])
@@ -128,6 +137,8 @@ def test_random_tiff_layouts(
         stored = rng.random(shape).astype(dtype)
     else:
         stored = rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype)
+    if alpha:
+        cut_out(rng, stored[..., -1], np.iinfo(dtype).max if is_unsigned else 1)
     file, planar = tmp_path_factory.getbasetemp() / "random.tif", planar and shape[2] > 1
     tifffile.imwrite(
         file,
@@ -145,14 +156,13 @@ def test_random_tiff_layouts(
     colors, opacity = values[..., :n_colors], values[..., n_colors:] if alpha else 1.0
     colors = 1 - colors if kind in ("miniswhite", "separated") else colors
     colors = colors[..., :3] * colors[..., 3:] if kind == "separated" else colors
-    expected = (
-        on_white(colors, opacity) if alpha == "unassalpha" else on_white(colors) + 1 - opacity
-    )
+    is_missing = np.broadcast_to(opacity != 1, (*shape[:2], 1))
     # Pillow says where each pixel goes.
     places = Image.fromarray(np.arange(shape[0] * shape[1], dtype="i4").reshape(shape[:2]))
     places.getexif()[274] = turn
-    expected = expected.reshape(-1, 3)[np.asarray(ImageOps.exif_transpose(places))]
-    assert_allclose(load_image(file, color=True), expected, rtol=1e-7, atol=3e-7)
+    places = np.unravel_index(np.asarray(ImageOps.exif_transpose(places)), shape[:2])
+    found = load_image(file, color=True)
+    assert_picture(found, colors[places], is_missing[places], rtol=1e-7, atol=3e-7)
 
 
 def png_bytes(samples, depth, color_type, interlaced, chunks):
@@ -185,10 +195,13 @@ def test_random_png_layouts(tmp_path_factory, seed, layout, interlaced, keyed, t
     stored = rng.integers(
         2**depth, size=(*rng.integers(8, 30, 2), [1, 0, 3, 1, 2, 0, 4][color_type])
     )
-    colors, alpha = stored / (2**depth - 1), 1.0
+    if color_type > 3:
+        cut_out(rng, stored[..., -1], 2**depth - 1)
+    colors, alpha = stored / (2**depth - 1), np.ones((*stored.shape[:2], 1))
     chunks = {b"gAMA": struct.pack(">I", 100_000)} if gamma else {}
     if color_type == 3:
         palette = rng.integers(256, size=(2**depth, 4), dtype=np.uint8)
+        palette[0, 3], palette[1:, 3] = 0, np.where(np.arange(1, 2**depth) % 9, 255, 128)
         chunks[b"PLTE"], colors = palette[:, :3].tobytes(), palette[stored[..., 0], :3] / 255
         if keyed:
             chunks[b"tRNS"], alpha = palette[:, 3].tobytes(), palette[stored, 3] / 255
@@ -203,8 +216,8 @@ def test_random_png_layouts(tmp_path_factory, seed, layout, interlaced, keyed, t
         chunks[b"eXIf"] = exif.tobytes()[6:]
     file = tmp_path_factory.getbasetemp() / "random.png"
     file.write_bytes(png_bytes(stored, depth, color_type, interlaced, chunks))
-    expected = np.rot90(on_white(colors, alpha), -turned)
-    assert_allclose(load_image(file, color=True), expected, atol=3e-7)
+    expected = (np.rot90(array, -turned) for array in (colors, alpha != 1))
+    assert_picture(load_image(file, color=True), *expected, atol=3e-7)
 
 
 @pytest.mark.parametrize("bits", [1, 2, 4, 10, 12, 14])
@@ -302,12 +315,13 @@ def test_a_mask_page_is_no_picture(tmp_path):
     assert_array_equal(load_image(tmp_path / "a.tif").mask, RGB[..., 0] <= 60)
 
 
-@pytest.mark.parametrize("layout", [{"tile": (16, 16)}, {"rowsperstrip": 7}])
-def test_lercs_own_mask(tmp_path, layout):
-    hole = RGB[..., 0] < 60
-    stored = np.where(hole, np.nan, DEEP[..., 0]).astype("f4")
-    tifffile.imwrite(tmp_path / "a.tif", stored, compression="lerc", **layout)
-    assert_array_equal(load_image(tmp_path / "a.tif").filled(np.nan), stored)
+def test_lerc_is_refused_where_it_can_hide_pixels(tmp_path):
+    stored = np.where(RGB[..., 0] < 60, np.nan, DEEP[..., 0]).astype("f4")
+    tifffile.imwrite(tmp_path / "a.tif", stored, compression="lerc")
+    with pytest.raises(ValueError, match="a.tif .* LERC.* another compression"):
+        load_image(tmp_path / "a.tif")
+    tifffile.imwrite(tmp_path / "a.tif", DEEP[..., 0], compression="lerc")
+    assert_allclose(load_image(tmp_path / "a.tif"), DEEP[..., 0] / 65535, 1e-6)
 
 
 def test_a_tile_that_is_left_out_holds_no_data(tmp_path):
@@ -332,13 +346,13 @@ def test_a_microscopes_files(tmp_path):
 
 
 def test_jpeg_2000_must_declare_alpha(tmp_path):
-    four = np.dstack([RGB, RGB[::-1, :, 0]])
+    four = np.dstack([RGB, np.uint8(255 * (RGB[::-1, :, 0] > 60))])
     (tmp_path / "a.j2k").write_bytes(imagecodecs.jpeg2k_encode(four, 0, codecformat="j2k"))
     with pytest.raises(ValueError, match='color="bands"'):
         load_image(tmp_path / "a.j2k")
     Image.fromarray(four).save(tmp_path / "a.jp2")
-    expected = on_white(RGB / 255, four[..., 3:] / 255)
-    assert_allclose(load_image(tmp_path / "a.jp2", color=True), expected, atol=1e-6)
+    found = load_image(tmp_path / "a.jp2", color=True)
+    assert_picture(found, RGB / 255, four[..., 3:] == 0, atol=1e-6)
 
 
 def test_no_picture_of_several_is_dropped(tmp_path):
@@ -367,5 +381,5 @@ def test_deep_frames_through_pillow(tmp_path):
         assert_allclose(crops[::5], stack[:, :, :20] / 65535, 1e-6)
         picture.seek(0)
         picture.load()
-        with pytest.raises(ValueError, match="Pass its path"):
-            make_crops([picture], size=20)
+        crops, _ = make_crops([picture], size=20, flip=False, color=True)
+        assert_allclose(crops[0], DEEP[:, :20] / 65535, 1e-6)

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,16 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageSequence
 
-from sktexstats import SteerableStatsTransformer, load_image, make_crops
+from sktexstats import (
+    HeegerBergenSynthesizer,
+    StatisticsSynthesizer,
+    SteerableStatsTransformer,
+    extract_crop_statistics,
+    extract_image_statistics,
+    load_image,
+    make_crops,
+    phase_scramble,
+)
 
 rng = np.random.default_rng(0)
 GREY = rng.integers(256, size=(70, 90), dtype=np.uint8)
@@ -84,14 +95,16 @@ def test_modes_equal_their_rgb_copy(tmp_path, mode):
     assert_allclose(saved(picture, tmp_path / "a.tif"), expected, atol=1e-6)
 
 
-def test_transparency_is_composited_on_white(tmp_path):
-    alpha = GREY[..., None] / 255
-    expected = (RGB / 255 * alpha + 1 - alpha) @ [0.299, 0.587, 0.114]
-    rgba = Image.fromarray(np.dstack([RGB, GREY]))
-    assert_allclose(saved(rgba, tmp_path / "a.png"), expected, atol=1e-6)
+def test_pixels_that_are_not_opaque_are_missing(tmp_path):
+    alpha = np.uint8(np.where(GREY > 100, 255, GREY * (GREY > 50)))
+    found = saved(Image.fromarray(np.dstack([RGB, alpha])), tmp_path / "a.png")
+    assert_array_equal(found.mask, alpha < 255)
+    assert_allclose(found.compressed(), RGB[alpha == 255] @ [0.299, 0.587, 0.114] / 255, atol=1e-6)
     palette = Image.fromarray(RGB).convert("P")
     index = palette.getpixel((0, 0))
-    assert saved(palette, tmp_path / "p.png", transparency=index)[0, 0] == 1
+    for name in ("p.png", "p.gif"):
+        found = saved(palette, tmp_path / name, transparency=index)
+        assert_array_equal(found.mask, np.asarray(palette) == index)
 
 
 def test_exif_orientation(tmp_path):
@@ -182,7 +195,7 @@ def test_small_images():
 
 @pytest.mark.parametrize("dtype", ["f4", "f8", "u2"])
 @pytest.mark.parametrize("colors", [RGB, GREY[..., None]])
-def test_a_last_channel_is_alpha_only_in_bytes(colors, dtype):
+def test_a_last_channel_is_alpha_only_if_it_is_mostly_opaque_or_clear(colors, dtype):
     def with_last(last):
         return np.dstack([colors, np.broadcast_to(last, GREY.shape)]).astype(dtype)
 
@@ -192,8 +205,34 @@ def test_a_last_channel_is_alpha_only_in_bytes(colors, dtype):
     for last in (GREY, 0):
         with pytest.raises(ValueError, match='Image 0 .* color="bands".* alpha'):
             measure([with_last(last)])
-    rgba = np.dstack([colors, GREY])
-    assert_array_equal(measure([rgba]), measure([Image.fromarray(rgba)]))
+    is_clear = np.broadcast_to(GREY[..., None] < 60, colors.shape)
+    cut_out = with_last((GREY >= 60) * (65535 if dtype == "u2" else 1))
+    assert_array_equal(measure([cut_out]), measure([np.ma.array(colors, dtype, mask=is_clear)]))
+    rgba, expected = (
+        np.dstack([colors, np.uint8(255 * (GREY >= 60))]),
+        np.ma.array(colors, mask=is_clear),
+    )
+    assert_array_equal(measure([rgba, Image.fromarray(rgba)]), measure([expected] * 2))
+
+
+@pytest.mark.parametrize(("color", "count"), [("bands", 5), ("bands", 2), (True, 3)])
+def test_an_array_that_is_one_image_or_several_is_refused(color, count):
+    array = rng.random((count, 70, 90), np.float32)
+    transformer = SteerableStatsTransformer(color=color, include="pixel")
+    for call in (
+        transformer.fit_transform,
+        partial(extract_image_statistics, color=color),
+        partial(extract_crop_statistics, color=color, size=64),
+        partial(make_crops, color=color, size=64),
+        partial(phase_scramble, color=color),
+        HeegerBergenSynthesizer(color=color).transform,
+        StatisticsSynthesizer(color=color).transform,
+    ):
+        with pytest.raises(ValueError, match=rf"one image of {count} channels, or {count} grey"):
+            call(array)
+    assert len(transformer.fit_transform(list(array))) == count
+    (row,) = transformer.fit_transform([array])
+    assert transformer.transform_map(array).values.shape[2] == len(row)
 
 
 def test_each_frame_of_a_reused_buffer_is_kept(tmp_path):

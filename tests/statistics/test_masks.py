@@ -1,5 +1,7 @@
 """Masks and label images in the forms that users have, and missing pixels."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import tifffile
@@ -155,3 +157,23 @@ def test_crops_keep_their_gaps_and_synthesis_refuses_them(image):
     for synthesizer in (HeegerBergenSynthesizer(), StatisticsSynthesizer()):
         with pytest.raises(ValueError, match="Image 0 has missing pixels"):
             synthesizer.transform([masked])
+
+
+@pytest.mark.parametrize("color", [False, True])
+def test_gaps_stay_gaps_under_a_preprocess_that_drops_the_mask(colored, color):
+    image = colored[:200, :240] if color else colored[:200, :240, 0].copy()
+    hole = np.broadcast_to((np.indices((200, 240))[1] < 60).T, image.T.shape).T
+    masked = np.ma.array(np.where(hole, -9999, image), mask=hole)
+    blur = partial(gaussian_filter, sigma=1, axes=(0, 1))
+    transformer = SteerableStatsTransformer(
+        "invariant", color=color, include=["sparsity 1", "energy 1"]
+    )
+    extract = partial(extract_crop_statistics, transformer=transformer, flip=False)
+    found = extract([masked], preprocess=blur)[0]
+    assert_allclose(found, extract([np.ma.array(blur(image), mask=hole)])[0], atol=0.02)
+
+    # A function that keeps the mask may move it, and one that loses it must keep the size.
+    for move in (lambda x: x[:, ::-1], lambda x: x[::-1, 70:]):
+        assert_array_equal(extract([masked], preprocess=move)[0], extract([move(masked)])[0])
+    with pytest.raises(ValueError, match="Image 0 has missing pixels.*masked array"):
+        extract([masked], preprocess=lambda x: np.asarray(x)[10:])

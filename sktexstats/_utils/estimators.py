@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 from sklearn.base import BaseEstimator
 
-PICKLE_FORMAT = 2
+PICKLE_FORMAT = 3
 _FORMAT_KEY = "_sktexstats_format"
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])

@@ -5,6 +5,7 @@ from functools import partial
 from typing import TypedDict, TypeVar
 
 import joblib
+from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
@@ -41,7 +42,9 @@ def run_tasks(
     if len(tasks) == 1 or (n_jobs in (None, 1) and joblib.effective_n_jobs(n_jobs) == 1):
         outcomes: Iterable[Result] = (task() for task in tasks)
     else:
-        parallel = Parallel(n_jobs, return_as="generator" if verbose else "list")
+        # Some backends return results only all at once. Their bar then fills at the end.
+        as_they_come = verbose and get_active_backend()[0].supports_return_generator
+        parallel = Parallel(n_jobs, return_as="generator" if as_they_come else "list")
         outcomes = parallel(delayed(task)() for task in tasks)
     if not verbose:
         return list(outcomes)

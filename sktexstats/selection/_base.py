@@ -1,18 +1,17 @@
 """What the selectors share: checks, standardisation, the mask and the score."""
 
 from numbers import Integral
-from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sktexstats._utils import Estimator, check_int, check_real
 
-from ._score import retrieval_score
-from ._siblings import Siblings, encode_labels, find_siblings
+from ._score import KnownClasses, score_held_out
+from ._siblings import MOST_CROPS, Classes, Siblings, encode_labels, find_siblings
 
 FLOATS = [np.float64, np.float32]
 _BLOCK_VALUES = 2**20
@@ -62,9 +61,7 @@ class BaseStatSelector(SelectorMixin, Estimator):
     n_features_to_select: float | None
     ranking_: np.ndarray
 
-    # Under metadata routing, a search's groups are for its splitter unless they are asked for.
-    __metadata_request__fit: ClassVar = {"groups": False}
-    __metadata_request__score: ClassVar = {"groups": False}
+    _classes: KnownClasses | None = None
 
     def _start_fit(
         self, X: ArrayLike, y: ArrayLike | None, sources: ArrayLike | None
@@ -76,11 +73,27 @@ class BaseStatSelector(SelectorMixin, Estimator):
         siblings = find_siblings(labels, sources)
         count_selected(self.n_features_to_select, rows.shape[1])
         self.mean_, self.scale_ = fit_standardization(rows)
+        self._remember_classes(rows, labels, siblings)
         return standardize(rows, self.mean_, self.scale_), siblings
+
+    def _remember_classes(self, rows: np.ndarray, y: ArrayLike, siblings: Siblings) -> None:
+        """If the labels are classes and not images, keep each class's mean row for `score`."""
+        has_groups, self._classes = isinstance(siblings, Classes), None
+        if has_groups or siblings.sizes.max() > MOST_CROPS:
+            labels = np.asarray(y).ravel()[siblings.rows[siblings.starts]]
+            self._classes = {
+                "labels": labels,
+                "means": siblings.means(rows),
+                "has_groups": has_groups,
+            }
 
     def _check_input(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        return validate_data(self, X, dtype=FLOATS, reset=False)
+        return validate_data(self, X, dtype=FLOATS, reset=False, ensure_all_finite=self._finiteness)
+
+    @property
+    def _finiteness(self) -> bool | str:
+        return "allow-nan" if get_tags(self).input_tags.allow_nan else True
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
@@ -93,7 +106,17 @@ class BaseStatSelector(SelectorMixin, Estimator):
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> float:
-        """Return `~sktexstats.retrieval_score` on the selected columns, standardised as in `fit`.
+        """Score the selected columns, standardised as in `fit`. Higher is better, up to 1.
+
+        If ``y`` gives source images, or ``groups`` is given, the score is
+        `~sktexstats.retrieval_score` among these rows.
+
+        If ``y`` gives classes and ``groups`` is not given, that score would reward crops of one
+        image for finding each other. So each row is instead given the class whose mean in `fit`
+        is nearest, and the score is the balanced accuracy. Chance is 1 / n_classes.
+
+        The labels count as classes if `fit` was given ``groups``, or saw a label with more than
+        five rows. Such a label must mean the same here as it did in `fit`.
 
         Parameters
         ----------
@@ -110,9 +133,11 @@ class BaseStatSelector(SelectorMixin, Estimator):
         -------
         float
         """
+        return score_held_out(self, self._standardize_selected, X, y, sample_weight, groups)
+
+    def _standardize_selected(self, X: ArrayLike) -> np.ndarray:
         X, kept = self._check_input(X), self.get_support()
-        selected = (X[:, kept] - self.mean_[kept]) / self.scale_[kept]
-        return retrieval_score(selected, y, sample_weight=sample_weight, groups=groups)
+        return (X[:, kept] - self.mean_[kept]) / self.scale_[kept]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

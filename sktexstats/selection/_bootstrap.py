@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_array, check_consistent_length
 
 from sktexstats._utils import Seed, check_int, check_real, draw_seeds, run_tasks
@@ -86,10 +87,16 @@ def bootstrap_ranking(
     >>> result.summary["selection_frequency"].head(4).tolist()
     [1.0, 1.0, 1.0, 0.0]
     """
-    if not isinstance(selector, BaseStatSelector) or getattr(selector, "prefit", False):
+    is_frozen = isinstance(getattr(selector, "estimator", None), FrozenEstimator)
+    if (
+        not isinstance(selector, BaseStatSelector)
+        or getattr(selector, "prefit", False)
+        or is_frozen
+    ):
         raise ValueError(
             "selector must be a ContrastiveStatSelector, a ForwardStatSelector, or a ShapRanker "
-            "without prefit. They standardise their input, so they need no Pipeline."
+            "that is neither prefit nor frozen. They standardise their input, so they need no "
+            "Pipeline."
         )
     tail = (1 - check_real("confidence", confidence, 0, 1, ends="(]")) / 2
     table = pd.DataFrame(check_array(X, dtype=FLOATS), columns=getattr(X, "columns", None))

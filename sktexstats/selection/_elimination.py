@@ -37,7 +37,7 @@ def eliminate(
         kept = np.isin(np.arange(len(order)), order[:n_kept])
         try:
             sizes = remeasure(kept)
-        except (ValueError, LookupError):  # It needs more columns, or these very ones.
+        except ValueError:  # The model needs more columns, or these very ones.
             break
         order[:n_kept] = np.flatnonzero(kept)[np.argsort(-sizes, kind="stable")]
     return order.argsort() + 1

@@ -18,7 +18,7 @@ from sktexstats._utils import plain_torch, run_tasks
 
 from ._base import BaseStatSelector, rank_descending, standardize
 from ._net import ROWS_PER_LABEL, Layers, apply_layers
-from ._predictor_values import sample_values
+from ._sampling import sample_values
 from ._siblings import Classes, Siblings, find_siblings
 
 # A net with hidden layers is explained on at most this many images.
@@ -37,7 +37,9 @@ class NetGame:
     def snapshot(estimator: BaseEstimator) -> Any:
         return copy.copy(estimator)  # A net's fit replaces all that it holds.
 
-    def train(self, net: Any, X: ArrayLike, y: ArrayLike | None, sources: ArrayLike | None) -> Any:
+    def train(
+        self, net: Any, X: ArrayLike, y: Any, sources: Any, fit_params: dict[str, Any]
+    ) -> Any:
         return net.fit(X, y, sources)
 
     def explain(
@@ -46,6 +48,7 @@ class NetGame:
         values: np.ndarray,
         y: ArrayLike | None,
         sources: ArrayLike | None,
+        fit_params: dict[str, Any],
         seed: int,
     ) -> np.ndarray:
         """Set the ranker's values, and return each run's importances."""
@@ -54,6 +57,7 @@ class NetGame:
         siblings = find_siblings(y, sources, contrasting=False)
         check_consistent_length(values, siblings.codes)
         ranker.mean_, ranker.scale_ = net.mean_, net.scale_
+        ranker._remember_classes(values, y, siblings)
         if len(net._layers[0]) == 1:
             means, shares = _weighted_means(values, siblings)
             means, shares = (means - net.mean_) / net.scale_, shares[:, None]
@@ -72,25 +76,30 @@ class NetGame:
     def rank(self) -> np.ndarray:
         return rank_descending(self.ranker.feature_importances_)
 
-    def explain_rows(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def prepare(self) -> None:
+        """A net needs nothing more from the training rows."""
+
+    def explain_rows(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, None]:
         """Play the game with each row as an image of its own, and average over the runs."""
         net = self.ranker.estimator_
         rows, runs = (values - net.mean_) / net.scale_, net._layers
-        base = np.full(len(rows), self.base_values_and_data()[0].mean())
+        base = np.full(len(rows), self.describe_values()[0].mean())
         if len(runs[0]) == 1:
-            return np.mean([_exact_values(layers, rows) for layers in runs], axis=0), base
+            return np.mean([_exact_values(layers, rows) for layers in runs], axis=0), base, None
 
         def worth(X: np.ndarray) -> np.ndarray:
             squares = [np.square(apply_layers(layers, X)).sum(1, keepdims=True) for layers in runs]
             return np.array(squares, np.float64).mean(axis=0)
 
-        found = sample_values(worth, rows, np.zeros_like(rows[:1]), np.random.default_rng(0))
-        return found.contributions[..., 0], base
+        found, _ = sample_values(worth, rows, np.zeros_like(rows[:1]), 0, same_orders=True)
+        return found[..., 0], base, None
 
-    def base_values_and_data(self) -> tuple[np.ndarray, None]:
+    def describe_values(self) -> tuple[np.ndarray, None, None]:
+        """Return each run's base value. A run has no row of data, and one output."""
         mean_row = np.zeros((1, self.ranker.n_features_in_))
         runs = self.ranker.estimator_._layers
-        return np.array([np.square(apply_layers(layers, mean_row)).sum() for layers in runs]), None
+        base = np.array([np.square(apply_layers(layers, mean_row)).sum() for layers in runs])
+        return base, None, None
 
     def score(
         self,

@@ -1,26 +1,32 @@
-"""Explaining a classifier or regressor, and scoring the columns that it relies on."""
+"""Explaining a classifier or regressor, and training its copy on the selected columns."""
 
 import copy
-import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn import config_context
 from sklearn.base import BaseEstimator
-from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.utils.validation import check_consistent_length
 
 from ._base import count_selected, rank_descending
 from ._elimination import eliminate
-from ._predictor_values import Values, find_background, predictor_values
+from ._predictor_values import Approach, Explainer, Values, find_background
+from ._wrapped import check_splits, fit_predictor, name_outputs
 
 # A model that is not linear is explained on this many rows in each round after the first.
 _ROUND_ROWS = 200
+TRAINING_DATA = ("_explained_rows", "_targets", "_sources", "_fit_params")
+"""The attributes in which a ranker holds the arguments of ``fit``. A pickle leaves them out."""
 
 
 class PredictorExplanation:
-    """How a `ShapRanker` explains a predictor: a row of values for each row of the table."""
+    """How a `ShapRanker` explains a predictor: a row of values for each row of the table.
+
+    ``kept`` is always a mask of the columns, of shape ``(n_features,)``.
+    """
 
     def __init__(self, ranker: Any) -> None:
         self.ranker = ranker
@@ -30,12 +36,12 @@ class PredictorExplanation:
         return copy.deepcopy(estimator)
 
     def train(
-        self, predictor: BaseEstimator, X: ArrayLike, y: ArrayLike | None, sources: ArrayLike | None
+        self, predictor: Any, X: ArrayLike, y: Any, sources: Any, fit_params: dict[str, Any]
     ) -> Any:
-        # A search must keep each source on one side of its splits.
-        if sources is not None and isinstance(predictor, GridSearchCV | RandomizedSearchCV):
-            return predictor.fit(X, y, groups=sources)
-        return predictor.fit(X, y)
+        check_consistent_length(X, y, sources)
+        if sources is not None:
+            check_splits(predictor, y, sources)
+        return fit_predictor(predictor, X, y, sources, fit_params)
 
     def explain(
         self,
@@ -43,84 +49,141 @@ class PredictorExplanation:
         values: np.ndarray,
         y: ArrayLike | None,
         sources: ArrayLike | None,
+        fit_params: dict[str, Any],
         seed: int,
     ) -> np.ndarray:
         """Set the ranker's values, and return the importances as one run."""
-        ranker = self.ranker
-        check_consistent_length(values, y, sources)
+        ranker, weights = self.ranker, fit_params.get("sample_weight")
+        check_consistent_length(values, y, sources, weights)
         # Exact values read a model's insides, past its own check of the columns.
         ranker.estimator_.predict(X.iloc[:1] if hasattr(X, "iloc") else values[:1])
-        found = predictor_values(
-            ranker.estimator_, values, find_background(values), self._names(), seed
-        )
-        ranker.shap_values_, ranker._base_values = _in_shap_shapes(found)
-        ranker._is_exact = found.is_exact
-        ranker._sources = None if sources is None else np.array(sources)
-        ranker._explained_rows = values.copy()
-        ranker._targets = None if y is None else np.array(y)
+        ranker._explained_rows, ranker._fit_params = values.copy(), fit_params
+        ranker._targets, ranker._sources = (x if x is None else np.array(x) for x in (y, sources))
         ranker._seed, ranker._scored_columns, ranker._scored_estimator = seed, None, None
-        return np.abs(found.contributions).mean(axis=(0, 2))[None]
+        self.summarize_rows(None if weights is None else np.array(weights, float))
+
+        found, approach = self._explainer(ranker.estimator_, self._all).explain_first(values)
+        ranker._approaches[None] = tuple(approach)
+        ranker.shap_values_, ranker._base_values = _in_shap_shapes(found)
+        return np.average(np.abs(found.contributions).mean(axis=2), 0, ranker._weights)[None]
+
+    def summarize_rows(self, weights: np.ndarray | None) -> None:
+        """Keep what explaining needs to know about the training rows, once those are gone."""
+        ranker, rows = self.ranker, self.ranker._explained_rows
+        ranker._weights, ranker._dtype = weights, rows.dtype
+        ranker._background, ranker._approaches = find_background(rows, weights), {}
 
     def rank(self) -> np.ndarray:
         ranker = self.ranker
-        if ranker.n_features_to_select is None or ranker.step is None or ranker._is_prefit():
+        if not ranker._predicts() or ranker.step is None:
             return rank_descending(ranker.feature_importances_)
         rows, is_linear = ranker._explained_rows, hasattr(ranker.estimator_, "coef_")
-        drawn = np.random.default_rng(ranker._seed).permutation(len(rows))[:_ROUND_ROWS]
-        sample, background = rows if is_linear else rows[drawn], find_background(rows)
+        weights = np.ones(len(rows)) if ranker._weights is None else ranker._weights
+        sample = slice(None) if is_linear else self._draw_rows()
 
         def remeasure(kept: np.ndarray) -> np.ndarray:
-            arguments = sample[:, kept], background[:, kept], self._names(kept), ranker._seed
-            return _sizes(predictor_values(self._refit(kept), *arguments).contributions)
+            explainer = self._explainer(self._copy_on(kept), kept)
+            found, _ = explainer.explain_first(rows[sample][:, kept])
+            return _sizes(found.contributions, weights[sample])
 
         count = count_selected(ranker.n_features_to_select, rows.shape[1])
-        return eliminate(_sizes(ranker.shap_values_), remeasure, count, ranker.step, is_linear)
+        sizes = _sizes(ranker.shap_values_, weights)
+        return eliminate(sizes, remeasure, count, ranker.step, is_linear)
 
-    def explain_rows(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        ranker, known = self.ranker, self.ranker._explained_rows
-        # Whether values add up is judged against the range of the outputs, which one row lacks.
-        rows = np.vstack([values, known[:: math.ceil(len(known) / 8)]])
-        arguments = find_background(known), self._names(), ranker._seed, ranker._is_exact
-        found, base = _in_shap_shapes(predictor_values(ranker.estimator_, rows, *arguments))
-        return found[: len(values)], base[: len(values)]
+    def prepare(self) -> None:
+        """Do now what needs the training rows, which a pickle does not hold.
 
-    def base_values_and_data(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.ranker._base_values, self.ranker._explained_rows
+        A failure is left for the method that needs the result, since the ranking does not.
+        """
+        if not self.ranker._is_prefit():
+            with suppress(ValueError):
+                self._copy_on(self.ranker.get_support())
+                self._explained()
+
+    def explain_rows(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[str] | None]:
+        """Return the values of new rows, their base values, and the names of the outputs."""
+        explainer, kept, approach = self._explained()
+        found = explainer.explain(values[:, kept], approach)
+        contributions = np.zeros((*values.shape, found.base.shape[1]))
+        contributions[:, kept] = found.contributions
+        names = name_outputs(explainer.predictor, approach.output, found.base.shape[1])
+        return *_in_shap_shapes(Values(contributions, found.base)), names
+
+    def describe_values(self) -> tuple[np.ndarray, np.ndarray | None, list[str] | None]:
+        """Return the base values of ``shap_values_``, its rows, and the names of its outputs."""
+        ranker = self.ranker
+        output = self._approach(self._explainer(ranker.estimator_, self._all), None).output
+        names = name_outputs(ranker.estimator_, output, np.size(ranker._base_values[0]))
+        return ranker._base_values, ranker._explained_rows, names
+
+    def call_copy(self, method: str, X: ArrayLike, *args: Any, **kwargs: Any) -> Any:
+        """Call a method of the copy that is trained on the selected columns."""
+        ranker = self.ranker
+        rows, kept = ranker._check_input(X).astype(ranker._dtype), ranker.get_support()
+        return getattr(self._copy_on(kept), method)(self._part(rows, kept), *args, **kwargs)
 
     def score(
-        self,
-        X: ArrayLike,
-        y: ArrayLike | None,
-        sample_weight: ArrayLike | None,
-        sources: ArrayLike | None,
+        self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None, sources: ArrayLike | None
     ) -> float:
-        ranker = self.ranker
-        rows, kept = ranker._check_input(X), ranker.get_support()
-        if not np.array_equal(ranker._scored_columns, kept):
-            ranker._scored_estimator, ranker._scored_columns = self._train_on(kept), kept
         weighting = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return ranker._scored_estimator.score(self._part(rows, kept), y, **weighting)
+        with config_context(enable_metadata_routing=False):  # As in `fit_predictor`.
+            return self.call_copy("score", X, y, **weighting)
 
-    def _train_on(self, kept: np.ndarray) -> Any:
+    @property
+    def _all(self) -> np.ndarray:
+        return np.ones(self.ranker.n_features_in_, bool)
+
+    def _explained(self) -> tuple[Explainer, np.ndarray, Approach]:
+        """Return the explainer of the model that predicts, its columns, and its approach."""
+        if not self.ranker._predicts():
+            explainer = self._explainer(self.ranker.estimator_, self._all)
+            return explainer, self._all, self._approach(explainer, None)
+        kept = self.ranker.get_support()
+        explainer = self._explainer(self._copy_on(kept), kept)
+        return explainer, kept, self._approach(explainer, kept)
+
+    def _approach(self, explainer: Explainer, kept: np.ndarray | None) -> Approach:
+        """Return how to explain the copy on these columns or, for None, ``estimator_``."""
+        approaches, key = self.ranker._approaches, None if kept is None else kept.tobytes()
+        if key not in approaches:
+            rows = self.ranker._explained_rows[self._draw_rows()]
+            _, approach = explainer.explain_first(rows if kept is None else rows[:, kept])
+            approaches[key] = tuple(approach)  # A pickle holds no private class.
+        return Approach(*approaches[key])
+
+    def _explainer(self, predictor: Any, kept: np.ndarray) -> Explainer:
         ranker = self.ranker
+        background = ranker._background[:, kept]
+        return Explainer(predictor, background, self._names(kept), ranker._dtype, ranker._seed)
+
+    def _draw_rows(self) -> np.ndarray:
+        rng = np.random.default_rng(self.ranker._seed)
+        return rng.permutation(len(self.ranker._explained_rows))[:_ROUND_ROWS]
+
+    def _copy_on(self, kept: np.ndarray) -> Any:
+        """Return a copy of the estimator that is trained on these columns. The last one is kept."""
+        ranker = self.ranker
+        if np.array_equal(ranker._scored_columns, kept):
+            return ranker._scored_estimator
+        needed = f"This needs a copy of the estimator on the {kept.sum()} selected columns"
         if ranker._targets is None:
-            raise ValueError("To score these columns, call fit again, with y.")
-        try:
-            return self._refit(kept)
-        except ValueError as error:
             raise ValueError(
-                f"score trains a copy of the estimator on the {kept.sum()} selected columns of "
-                f"the rows seen in fit, which failed: {error}"
-            ) from error
-
-    def _refit(self, kept: np.ndarray) -> Any:
-        ranker = self.ranker
-        rows = self._part(ranker._explained_rows, kept)
-        return self.train(
-            ranker._seeded_clone(ranker._seed), rows, ranker._targets, ranker._sources
+                f"{needed}. To train one, call fit again, with y. A pickle holds no training rows."
+            )
+        untrained, rows = (
+            ranker._seeded_clone(ranker._seed),
+            self._part(ranker._explained_rows, kept),
         )
+        try:
+            trained = fit_predictor(
+                untrained, rows, ranker._targets, ranker._sources, ranker._fit_params
+            )
+        except Exception as error:  # Each library has its own error for an absent column.
+            raise ValueError(f"{needed}, and training it failed: {error}") from error
+        ranker._scored_estimator, ranker._scored_columns = trained, kept
+        return trained
 
-    def _names(self, kept: np.ndarray | slice = slice(None)) -> np.ndarray | None:
+    def _names(self, kept: np.ndarray) -> np.ndarray | None:
         names = getattr(self.ranker, "feature_names_in_", None)
         return None if names is None else names[kept]
 
@@ -130,10 +193,10 @@ class PredictorExplanation:
 
 
 def _in_shap_shapes(values: Values) -> tuple[np.ndarray, np.ndarray]:
-    found, base, _ = values
+    found, base = values
     return (found[..., 0], base[:, 0]) if found.shape[-1] == 1 else (found, base)
 
 
-def _sizes(values: np.ndarray) -> np.ndarray:
+def _sizes(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Squares favour a column that one class needs, which a small set cannot do without."""
-    return np.square(np.atleast_3d(values)).sum(axis=(0, 2))
+    return weights @ np.square(np.atleast_3d(values)).sum(axis=2)

@@ -1,18 +1,21 @@
-"""How well rows retrieve their siblings."""
+"""How well rows retrieve their siblings, or their class."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any, TypedDict
 
 import numpy as np
+import pandas as pd
 import torch
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
+from sklearn.metrics import pairwise_distances_argmin
 from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_array, check_consistent_length
+from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
 
 from sktexstats._utils import plain_torch
 
-from ._siblings import Siblings, find_siblings
+from ._siblings import Siblings, encode_labels, find_siblings
 
 BLOCK_ROWS = 10_000
 # Larger labels are split between blocks in pieces of this size.
@@ -67,16 +70,21 @@ def retrieval_score(
     """
     X = np.asarray(check_array(X, dtype=[np.float64, np.float32], input_name="X"))
     siblings = find_siblings(y, groups)
-    weights = np.ones(len(X)) if sample_weight is None else np.asarray(sample_weight, float)
-    check_consistent_length(X, siblings.codes, weights)
+    check_consistent_length(X, siblings.codes, sample_weight)
     precisions = np.empty(len(X))
     for rows in _blocks(siblings):
         sources = None if siblings.sources is None else torch.from_numpy(siblings.sources[rows])
         precisions[rows] = _average_precisions(X[rows], siblings.codes[rows], sources)
     queries = ~np.isnan(precisions)
+    return float(np.average(precisions[queries], weights=_query_weights(sample_weight, queries)))
+
+
+def _query_weights(sample_weight: ArrayLike | None, queries: np.ndarray) -> np.ndarray:
+    """Check the rows' weights, and return those of the rows in the mask ``queries``."""
+    weights = np.ones(len(queries)) if sample_weight is None else np.asarray(sample_weight, float)
     if weights.ndim != 1 or not ((weights >= 0).all() and 0 < weights[queries].sum() < math.inf):
         raise ValueError("sample_weight must be finite, not negative, and not zero on all queries.")
-    return float(np.average(precisions[queries], weights=weights[queries]))
+    return weights[queries]
 
 
 def _blocks(siblings: Siblings) -> Iterator[np.ndarray]:
@@ -123,8 +131,54 @@ def _average_precisions(
     return torch.cat(precisions).numpy()
 
 
+class KnownClasses(TypedDict):
+    """What a selector keeps of the classes that it was fitted to."""
+
+    labels: np.ndarray
+    means: np.ndarray
+    """The mean row of each class, of shape ``(n_classes, n_features)``."""
+    has_groups: bool
+    """Whether ``fit`` was given groups, so that the labels are surely classes."""
+
+
+def score_held_out(
+    selector: Any,
+    place: Callable[[ArrayLike], np.ndarray],
+    X: ArrayLike,
+    y: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+) -> float:
+    """Score a fitted selector so that crops of one image cannot vouch for each other's class.
+
+    ``place`` turns the selector's input into the points whose distances count.
+    """
+    points, known = place(X), getattr(selector, "_classes", None)
+    if known is None or groups is not None:
+        return retrieval_score(points, y, sample_weight=sample_weight, groups=groups)
+    classes = pd.Index(known["labels"]).get_indexer(column_or_1d(y))
+    if (classes < 0).mean() > 0.5:
+        if known["has_groups"]:
+            raise ValueError(
+                "Most of these rows' classes were not seen in fit, so they must be compared with "
+                "each other. Pass their groups to score, so that no image finds itself."
+            )
+        return retrieval_score(points, y, sample_weight=sample_weight)  # Images with many crops.
+
+    check_consistent_length(points, classes, sample_weight)
+    names = getattr(selector, "feature_names_in_", None)
+    means = known["means"] if names is None else pd.DataFrame(known["means"], columns=names)
+    hits = pairwise_distances_argmin(points, place(means).astype(points.dtype)) == classes
+    weights, codes = _query_weights(sample_weight, np.ones(len(hits), bool)), encode_labels(y)
+    totals, right = np.bincount(codes, weights), np.bincount(codes, weights * hits)
+    return float(np.mean(right[totals > 0] / totals[totals > 0]))
+
+
 def embedding_scorer(estimator: BaseEstimator, X: ArrayLike, y: ArrayLike) -> float:
-    """Score a net's embedding by `retrieval_score`; pass it as ``scoring=``.
+    """Score a net's embedding instead of its selected columns; pass it as ``scoring=``.
+
+    The score is `retrieval_score` if ``y`` gives source images. With classes, it is the balanced
+    accuracy that `ContrastiveStatSelector.score` describes.
 
     Parameters
     ----------
@@ -133,7 +187,7 @@ def embedding_scorer(estimator: BaseEstimator, X: ArrayLike, y: ArrayLike) -> fl
     X : array-like
         The estimator's input.
     y : array-like of shape (n_rows,)
-        Each row's source image.
+        Each row's source image, or its class.
 
     Returns
     -------
@@ -164,4 +218,4 @@ def embedding_scorer(estimator: BaseEstimator, X: ArrayLike, y: ArrayLike) -> fl
             "embedding_scorer needs a ContrastiveStatSelector, or a Pipeline that ends in one; "
             f"{type(estimator).__name__} has no embedding."
         )
-    return retrieval_score(estimator.embed(X), y)
+    return score_held_out(estimator, estimator.embed, X, y)

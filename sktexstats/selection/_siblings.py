@@ -6,6 +6,9 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
+MOST_CROPS = 5
+"""The number of crops that this package cuts from an image. A label with more may be a class."""
+
 _WHAT_Y_IS = (
     "y should give each row's class, or its source image, as extract_crop_statistics and "
     "make_crops return it"

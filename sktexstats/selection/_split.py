@@ -10,10 +10,10 @@ from sklearn.utils.validation import check_consistent_length
 
 from sktexstats._utils import Seed, check_int, make_rng
 
-from ._siblings import encode_labels
+from ._siblings import MOST_CROPS, encode_labels
 
 # The rows that a label may have and still pass for an image, among few labels and among many.
-_MOST_CROPS = (5, 16)
+_MOST_CROPS = (MOST_CROPS, 16)
 
 
 class TextureKFold(BaseCrossValidator):

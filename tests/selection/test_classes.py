@@ -185,11 +185,14 @@ def test_a_net_explains_each_rows_embedding(sourced, hidden):
 
 
 @pytest.mark.parametrize("kind", [ForwardStatSelector, ShapRanker])
-def test_a_searchs_groups_reach_a_selector_only_on_request(sourced, kind):
+def test_routing_never_drops_a_searchs_groups_unless_asked(sourced, kind):
     X, y, sources = sourced
     selector = kind(LogisticRegression()) if kind is ShapRanker else kind(random_state=0)
     with config_context(enable_metadata_routing=True):
         search = GridSearchCV(selector, {"n_features_to_select": [1]}, cv=GroupKFold(2))
+        with pytest.raises(ValueError, match="groups.*set_fit_request"):
+            search.fit(X, y, groups=sources)
+        selector.set_fit_request(groups=False).set_score_request(groups=False)
         assert np.isfinite(search.fit(X, y, groups=np.arange(200) % 4).best_score_)
         selector.set_fit_request(groups=True)
         search.set_params(cv=[(np.arange(200), np.arange(200))])

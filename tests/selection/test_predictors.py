@@ -6,16 +6,22 @@ from itertools import permutations
 import numpy as np
 import pytest
 import shap
-from numpy.testing import assert_allclose
-from sklearn import ensemble, linear_model
+import torch
+from lightgbm import LGBMClassifier, LGBMRegressor
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context, ensemble, linear_model
 from sklearn.base import clone
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
 from sklearn.frozen import FrozenEstimator
+from sklearn.impute import SimpleImputer
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler, scale
 from sklearn.svm import SVC, SVR
+from skorch import NeuralNetClassifier
 
 from sktexstats import ContrastiveStatSelector, ShapRanker
 from sktexstats.datasets import make_planted_table
@@ -108,13 +114,16 @@ def test_explaining_needs_no_refit():
         assert explainer.fit(X).ranking_[-1] == 1
 
 
-def test_score_follows_the_selection_after_pickling():
-    ranker = pickle.loads(pickle.dumps(ShapRanker(linear_model.Ridge()).fit(X, AMOUNT)))
+def test_score_follows_the_selection():
+    ranker = ShapRanker(linear_model.Ridge()).fit(X, AMOUNT)
     for count in (1, 2):
         expected = linear_model.Ridge().fit(X[:, :count], AMOUNT).score(X[:, :count], AMOUNT)
-        assert ranker.set_params(n_features_to_select=count).score(X, AMOUNT) == pytest.approx(
-            expected
-        )
+        ranker.set_params(n_features_to_select=count)
+        assert ranker.score(X, AMOUNT) == pytest.approx(expected)
+    stored = pickle.loads(pickle.dumps(ranker))
+    assert stored.score(X, AMOUNT) == pytest.approx(expected)
+    with pytest.raises(ValueError, match="call fit again"):
+        stored.set_params(n_features_to_select=3).score(X, AMOUNT)
 
 
 @pytest.mark.parametrize("hidden", [(), (4,)])
@@ -126,3 +135,150 @@ def test_a_frozen_nets_values_add_up_for_one_image(hidden):
     for n_rows in (1, 5):
         ranker = ShapRanker(FrozenEstimator(net)).fit(X[:n_rows], y[:n_rows])
         assert_adds_up(ranker, np.square(net.embed(X[:n_rows]).mean(0)).sum(keepdims=True))
+
+
+@pytest.mark.parametrize("step", ["auto", None])
+@pytest.mark.parametrize(
+    ("model", "method"),
+    [
+        (linear_model.LogisticRegression(max_iter=999), "decision_function"),
+        (ensemble.RandomForestClassifier(5, random_state=0), "predict_proba"),
+        (make_pipeline(StandardScaler(), SVC()), "decision_function"),
+    ],
+)
+def test_explain_and_predict_use_the_model_on_the_selected_columns(model, method, step):
+    ranker = ShapRanker(model, n_features_to_select=3, step=step, random_state=0).fit(X, THREE)
+    kept, new = ranker.get_support(), X[:20] + 0.3
+    by_hand = clone(model).fit(X[:, kept], THREE)
+    for one in (ranker, pickle.loads(pickle.dumps(ranker))):
+        explanation, output = one.explain(new), getattr(by_hand, method)(new[:, kept])
+        assert_allclose(explanation.values.sum(1) + explanation.base_values, output, atol=1e-6)
+        assert not explanation.values[:, ~kept].any()
+        assert_allclose(getattr(one, method)(new), output)
+        assert_array_equal(one.predict(new), by_hand.predict(new[:, kept]))
+        assert one.score(X, THREE) == by_hand.score(X[:, kept], THREE)
+
+
+def test_only_a_ranker_that_selects_for_a_predictor_predicts():
+    fitted = linear_model.Ridge().fit(X, AMOUNT)
+    for model, count in ((linear_model.Ridge(), None), (FrozenEstimator(fitted), 2), (None, 2)):
+        assert not hasattr(ShapRanker(model, n_features_to_select=count), "predict")
+    ranker = ShapRanker(linear_model.LogisticRegression(), n_features_to_select=1)
+    assert cross_val_score(ranker, X, TWO, scoring="roc_auc").min() > 0.99
+
+
+@pytest.mark.parametrize("count", [None, 3])
+def test_a_pickle_holds_no_training_rows(count):
+    y, groups = AMOUNT + 0.123, np.arange(90) + 0.456
+    ranker = ShapRanker(linear_model.Ridge(), n_features_to_select=count).fit(X, y, groups)
+    content = pickle.dumps(ranker)
+    assert not any(value.tobytes() in content for value in [*X.flat, *y, *groups])
+    stored = pickle.loads(content)
+    assert_array_equal(stored.explain(X).values, ranker.explain(X).values)
+    assert_array_equal(stored.get_explanation().values, ranker.shap_values_)
+    assert stored.score(X, y) == ranker.score(X, y)
+    assert_array_equal(ranker.get_explanation().data, X)
+
+
+@pytest.mark.parametrize("count", [None, 12, 4])
+def test_a_float32_skorch_net(count):
+    torch.manual_seed(0)
+    module = torch.nn.Sequential(torch.nn.Linear(12, 2), torch.nn.Softmax(-1))
+    net = NeuralNetClassifier(module, max_epochs=40, lr=0.3, train_split=None, verbose=0)
+    rows = scale(X).astype(np.float32)
+    ranker = ShapRanker(net, n_features_to_select=count, random_state=0).fit(rows, np.int64(TWO))
+    assert_adds_up(ranker, ranker.estimator_.predict_proba(rows))
+    assert ranker.ranking_[0] == 1
+    if count == 4:  # The module has a fixed number of inputs.
+        with pytest.raises(ValueError, match="on the 4 selected columns"):
+            ranker.explain(rows[:2])
+    else:
+        assert ranker.explain(rows[:2].astype(float)).values.shape == (2, 12, 2)
+
+
+@pytest.mark.parametrize(
+    ("model", "method"),
+    [
+        (ensemble.HistGradientBoostingClassifier(max_iter=9), "decision_function"),
+        (make_pipeline(SimpleImputer(), SVC()), "decision_function"),
+        (LGBMClassifier(n_estimators=9, verbose=-1), "decision_function"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:LightGBM binary", "ignore:X does not have valid feature")
+def test_nan_for_a_model_that_accepts_it(model, method):
+    rows = np.where(np.random.default_rng(0).random(X.shape) < 0.05, np.nan, X)
+    rows[7] = np.nan  # As a map has for a window without data.
+    ranker = ShapRanker(model, n_features_to_select=2, random_state=0).fit(rows, TWO)
+    assert_adds_up(ranker, getattr(ranker.estimator_, method)(rows))
+    assert ranker.ranking_[0] == 1
+    assert ranker.transform(rows).shape == (90, 2)
+    assert ranker.score(rows, TWO) > 0.9
+    assert np.isfinite(ranker.explain(rows[6:8]).values).all()
+    with pytest.raises(ValueError, match="NaN"):
+        ShapRanker(SVC()).fit(rows, TWO)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize("in_pipeline", [False, True])
+def test_a_weight_counts_as_repeats_of_its_row(in_pipeline, routing):
+    weights = np.random.default_rng(0).integers(4, size=90)
+    model = make_pipeline(FunctionTransformer(), linear_model.Ridge())[
+        slice(None) if in_pipeline else 1
+    ]
+    ranker = ShapRanker(model, n_features_to_select=3, random_state=0)
+    repeated = clone(ranker).fit(X.repeat(weights, 0), AMOUNT.repeat(weights))
+    with config_context(enable_metadata_routing=routing):
+        if routing:
+            make_pipeline(ranker.set_fit_request(sample_weight=True)).fit(
+                X, AMOUNT, sample_weight=weights
+            )
+        else:
+            ranker.fit(X, AMOUNT, sample_weight=weights)
+    assert_allclose(ranker.feature_importances_, repeated.feature_importances_)
+    assert_allclose(ranker.predict(X), repeated.predict(X))
+    halves = np.arange(12) % 2
+    assert_allclose(ranker.get_group_importances(halves), repeated.get_group_importances(halves))
+    with pytest.raises(ValueError, match="net takes no sample_weight"):
+        ShapRanker().fit(X, THREE, sample_weight=weights)
+
+
+@pytest.mark.filterwarnings("ignore:X does not have valid feature")
+def test_lightgbms_linear_trees():
+    model = LGBMRegressor(linear_tree=True, n_estimators=9, verbose=-1)
+    ranker = ShapRanker(model, random_state=0).fit(X, AMOUNT)
+    assert_adds_up(ranker, ranker.estimator_.predict(X))
+    assert ranker.ranking_[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("y", "pairs"),
+    [
+        (THREE, ["0 vs 1", "0 vs 2", "1 vs 2"]),
+        (np.arange(90) % 4, ["0 vs 1", "0 vs 2", "0 vs 3", "1 vs 2", "1 vs 3", "2 vs 3"]),
+    ],
+)
+def test_outputs_are_named_for_what_they_are(y, pairs):
+    pairwise, classes = SVC(decision_function_shape="ovo"), [str(c) for c in np.unique(y)]
+    nested = GridSearchCV(make_pipeline(StandardScaler(), pairwise), {}, cv=2)
+    for model, names in (
+        (pairwise, pairs),
+        (nested, pairs),
+        (OneVsRestClassifier(pairwise), classes),
+    ):
+        ranker = ShapRanker(model, random_state=0).fit(X[:, :3], y)
+        for explanation in (ranker.explain(X[:2, :3]), ranker.get_explanation()):
+            assert list(explanation.output_names) == names
+
+
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [
+        (SVR(), AMOUNT),
+        (ContrastiveStatSelector(hidden_layer_sizes=(4,), max_epochs=5), np.arange(90) // 3),
+    ],
+)
+def test_sampled_values_do_not_depend_on_the_batch(model, y, monkeypatch):
+    monkeypatch.setattr("sktexstats.selection._sampling._BATCH_VALUES", 999)
+    ranker = ShapRanker(model, random_state=0).fit(X, y)
+    alone = [ranker.explain(X[[row]]).values[0] for row in (0, 29)]
+    assert_allclose(ranker.explain(X[:30]).values[[0, 29]], alone, rtol=1e-4, atol=1e-5)

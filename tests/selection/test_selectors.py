@@ -3,6 +3,7 @@ import tracemalloc
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from hypothesis import given
@@ -15,6 +16,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import RFE
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -54,7 +56,9 @@ SELECTORS = [
 ]
 
 
-@estimator_checks.parametrize_with_checks(SELECTORS)
+@estimator_checks.parametrize_with_checks(
+    [*SELECTORS, ShapRanker(LogisticRegression(max_iter=999), n_features_to_select=0.9)]
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -148,7 +152,12 @@ def test_any_labels_give_a_ranking_or_a_clear_error(labels, dtype):
         if 1 < len(set(labels)) < len(labels):
             kept = selector.fit(X, labels).get_support()
             assert kept.sum() == 1
-            assert selector.score(X, labels) == pytest.approx(retrieval_score(X[:, kept], labels))
+            expected = retrieval_score(X[:, kept], labels)
+            if np.bincount(labels).max() > 5:  # These are classes.
+                means = pd.Series(X[:, kept].ravel(), dtype=float).groupby(labels).mean()
+                nearest = means.index[np.abs(X[:, kept] - means.to_numpy()).argmin(axis=1)]
+                expected = balanced_accuracy_score(labels, nearest)
+            assert selector.score(X, labels) == pytest.approx(expected)
         else:
             with pytest.raises(ValueError, match="source image"):
                 selector.fit(X, labels)

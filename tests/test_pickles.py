@@ -1,7 +1,7 @@
 """What users stored with a release opens in this one, and gives the same numbers."""
 
-import inspect
 import io
+import json
 import pickle
 from pathlib import Path
 
@@ -11,13 +11,22 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, clone
 from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
 
 import sktexstats
 
 # The pickles hold scikit-learn's own estimators too, from the version of their day.
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
-FILES = sorted((Path(__file__).parent / "data" / "format1").glob("*.pickle"))
+DATA = Path(__file__).parent / "data"
+FILES = sorted(DATA.glob("format*/*.pickle"))
+# The public estimators of the last release. A newer one has no stored pickle yet.
+RELEASED = {
+    *("SteerableStatsTransformer", "GridPooling", "GazePooling", "TextureStatistics"),
+    *("ContrastiveStatSelector", "ForwardStatSelector", "ShapRanker", "TextureKFold"),
+    *("HeegerBergenSynthesizer", "StatisticsSynthesizer"),
+    *("AbsoluteDifference", "ColumnSelector", "LinearObserver", "NetObserver"),
+}
 PACKAGES = [
     getattr(sktexstats, name) for name in ("statistics", "selection", "synthesis", "segmentation")
 ]
@@ -35,21 +44,28 @@ class Inventory(pickle.Unpickler):
         return found
 
 
+def label(file):
+    return f"{file.parent.name}-{file.stem}"
+
+
 def load(file):
     inventory = Inventory(file.read_bytes())
-    if LogisticRegression in inventory.found:  # scikit-learn reads none from a later version.
+    if {
+        LogisticRegression,
+        KNeighborsClassifier,
+    } & inventory.found:  # scikit-learn reads none from a later version.
         pytest.importorskip("sklearn", "1.9")
     return inventory.loaded
 
 
-@pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
-def test_format_1_gives_the_same_numbers_also_when_stored_again(file):
+@pytest.mark.parametrize("file", FILES, ids=label)
+def test_an_old_pickle_gives_the_same_numbers_also_when_stored_again(file):
     old, results = load(file)
     for stored in (old, pickle.loads(pickle.dumps(old))):
         for method, (arguments, expected) in results.items():
             found = getattr(stored, method)
             found = found if arguments is None else found(*arguments)
-            found = np.asarray(found.values if method == "get_explanation" else found)
+            found = np.asarray(found.values if method in ("get_explanation", "explain") else found)
             if file.stem == "StatisticsSynthesizer":  # A seed gives another sample in each release.
                 assert_allclose(
                     [found.mean(), found.std()], [expected.mean(), expected.std()], 0.02
@@ -63,12 +79,13 @@ def test_format_1_gives_the_same_numbers_also_when_stored_again(file):
         assert repr(clone(old)) == repr(old)
 
 
-def test_every_public_estimator_has_a_fixture():
-    stored = set().union(*(Inventory(file.read_bytes()).found for file in FILES))
-    assert {c for c in PUBLIC if inspect.isclass(c) and issubclass(c, BaseEstimator)} <= stored
+@pytest.mark.parametrize("folder", ["format1", "format2"])
+def test_every_released_estimator_has_a_fixture(folder):
+    found = [Inventory(file.read_bytes()).found for file in DATA.glob(f"{folder}/*.pickle")]
+    assert {kind.__name__ for kind in set().union(*found)} >= RELEASED
 
 
-@pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
+@pytest.mark.parametrize("file", FILES, ids=label)
 def test_a_pickle_holds_no_private_class_and_no_training_state(file):
     old, _ = pickle.loads(file.read_bytes())
     for found in Inventory(pickle.dumps(old)).found:
@@ -92,8 +109,8 @@ def test_a_later_format_is_refused():
         sktexstats.GridPooling(8).__setstate__(state)
 
 
-@pytest.mark.parametrize("file", [f for f in FILES if "Shap" in f.stem], ids=lambda file: file.stem)
-def test_a_format_1_ranker_explains_new_rows(file):
+@pytest.mark.parametrize("file", [f for f in FILES if "Shap" in f.stem], ids=label)
+def test_an_old_ranker_explains_new_rows(file):
     old, results = load(file)
     rows = results["transform"][0][0][:2]
     assert old.explain(rows).values.shape[:2] == rows.shape
@@ -103,3 +120,28 @@ def test_a_format_1_column_selector_keeps_its_groups():
     selector = object.__new__(sktexstats.segmentation.ColumnSelector)
     selector.__setstate__({"orders": "spectral", "groups": "phase_correlation"})
     assert clone(selector).fit_transform(np.zeros((1, 705))).shape == (1, 137 + 96)
+
+
+def test_a_format_2_ranker_predicts_with_its_selected_columns():
+    old, results = load(DATA / "format2" / "ShapRanker_rounds.pickle")
+    (X, classes), expected = results["score"]
+    for ranker in (pickle.loads(pickle.dumps(old)), old):
+        assert np.mean(ranker.predict(X) == classes) == expected
+        explanation = ranker.explain(X)
+        assert_allclose(
+            explanation.values.sum(1) + explanation.base_values,
+            ranker.decision_function(X),
+            atol=1e-5,
+        )
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("name", ["image", "started", "pooled", "row"])
+def test_a_format_1_record_is_made_again(photos, name):
+    _, grass, gravel = np.uint8(255 * photos[:, :64, :64])
+    record = DATA / "format2" / f"{name}.png.json"
+    target, start = None if name == "row" else gravel, grass if name == "started" else None
+    result = sktexstats.synthesis.remake(record, target, initial_image=start)
+    # The runs have at most five steps, in which round-off stays under one grey level.
+    assert_allclose(result.image, sktexstats.load_image(record.with_suffix("")), atol=1 / 255)
+    assert result.error == pytest.approx(json.loads(record.read_text())["error"], rel=0.01)

@@ -1,6 +1,8 @@
 """Writing files whole or not at all, and keeping finished work for a second try."""
 
+import csv
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,6 +16,8 @@ from sktexstats._utils import draft_of, replacing
 from sktexstats.datasets import FIGURE_SOFTWARE
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# A spreadsheet can start a new cell at these, but Python's CSV writer sees no need to quote them.
+_CELL_BREAKS = re.compile(r"[\r\t;]")
 STANDARD_OUTPUT = Path("-")
 
 
@@ -107,13 +111,22 @@ def _to_csv(table: pd.DataFrame | pd.Series, destination: Any, file: Path) -> No
     """Write a CSV file, with the index if that has a name."""
     frame = pd.DataFrame(table)
     frame = frame.reset_index(drop=not any(frame.index.names))
+    quoting: Any = csv.QUOTE_MINIMAL
     for column in frame.select_dtypes(exclude=["number", "bool"]):
         frame[column] = frame[column].map(_keep_as_text)
+        if any(_CELL_BREAKS.search(str(cell)) for cell in frame[column]):
+            quoting = csv.QUOTE_NONNUMERIC
     compression = {"method": "infer"}
     if file.name.lower().endswith((".zip", ".tar", ".tar.gz", ".tar.bz2", ".tar.xz")):
         # The file inside an archive would otherwise take the draft's name.
         compression["archive_name"] = file.stem.removesuffix(".tar")
-    frame.to_csv(destination, index=False, errors="backslashreplace", compression=compression)
+    frame.to_csv(
+        destination,
+        index=False,
+        errors="backslashreplace",
+        compression=compression,
+        quoting=quoting,
+    )
 
 
 def _keep_as_text(cell: object) -> Any:

@@ -11,9 +11,10 @@ from sktexstats.images import Images
 from sktexstats.plotting import Figure
 from sktexstats.studies import RankingResult, ranking_study, smallest_matching_set
 
+from ._evidence import N_LEADERS, find_leaders, weigh_evidence
 from ._options import execution, make_net, make_transformer
 from ._output import check_outputs, resumable, write_results
-from ._verdict import N_SHOWN, find_leaders, find_surely_good, report_ranking
+from ._verdict import find_surely_good, is_inconclusive, report_ranking
 
 _FILES = [
     "ranking.txt",
@@ -47,16 +48,19 @@ def run(options: Namespace) -> None:
             check_scale=options.check_scale,
             **shared,
         )
-        names = []
+        names, retrieval = [], None
         summary = f"Finding the smallest set takes {_MIN_IMAGES_TO_SPLIT} images or more."
         if len(np.unique(result.y)) >= _MIN_IMAGES_TO_SPLIT:
             smallest = smallest_matching_set(result.X, result.y, **shared)
-            names = smallest.names
+            names, retrieval = smallest.names, max(smallest.score, smallest.full_score)
             summary = (
                 f"Smallest set that retrieves held-out images as well as all {result.X.shape[1]}:\n"
                 f"{len(names)} statistics (MAP@R {smallest.score:.3f} against "
                 f"{smallest.full_score:.3f})"
             )
+        evidence = weigh_evidence(result, retrieval)
+        if is_inconclusive(result, evidence):
+            names, summary = [], "There is no smallest set, as no set tells these images apart."
         tables = {
             table_file: result.ranking,
             set_file: result.ranking.loc[names, ["group", "order"]],
@@ -67,7 +71,12 @@ def run(options: Namespace) -> None:
             (extremes_file, _draw_extremes(result, images)),
         ]
         labels = images if options.folder else [f"number {i}" for i in range(len(images))]
-        lines = [*report_ranking(result, labels), "", summary, *(f"  {name}" for name in names)]
+        lines = [
+            *report_ranking(result, evidence, labels),
+            "",
+            summary,
+            *(f"  {name}" for name in names),
+        ]
         report = "\n".join(lines) + "\n"
         write_results(options.output, {report_file: report, **tables}, figures)
     # Printing comes last, so that a closed pipe costs no file.
@@ -83,7 +92,7 @@ def _draw_ranks(result: RankingResult) -> Figure:
 
 
 def _draw_extremes(result: RankingResult, images: Images) -> Figure:
-    leaders = result.X[find_surely_good(result)[:N_SHOWN].union(find_leaders(result), sort=False)]
+    leaders = result.X[find_surely_good(result)[:N_LEADERS].union(find_leaders(result), sort=False)]
     figure, ax = plotting.make_figure(size=(7.5, 0.3 + 0.7 * leaders.shape[1]))
     plotting.plot_extremes(result.crops(images), leaders, y=result.y, ax=ax)
     return figure

@@ -1,5 +1,6 @@
 """``sktexstats synthesize``."""
 
+import json
 import re
 import warnings
 from argparse import Namespace
@@ -16,6 +17,7 @@ from sktexstats.synthesis import (
     HeegerBergenSynthesizer,
     StatisticsSynthesizer,
     check_format,
+    check_record_file,
     has_deep_pixels,
     phase_scramble,
     record_file,
@@ -37,6 +39,8 @@ def run(options: Namespace) -> None:
     for source in sources:
         check_format(options.output, source.read(options.color))
     check_outputs([*files, *map(record_file, files if is_matched else ())], options.images)
+    for file in files if is_matched else ():
+        check_record_file(file)
     is_deep = any(has_deep_pixels(source, options.color) for source in sources)
     shared: dict[str, Any] = {
         "output_shape": _numbers("--size", options.size),
@@ -121,15 +125,16 @@ def _match_statistics(
         _blend(options.images, weights, synthesizer) if options.images[1:] else options.images[0]
     )
     results = synthesizer.sample(target, len(files))
+    records = []
     for result, file in zip(results, files, strict=True):
         if result.recipe is not None:  # A blend's row does not tell its images' depth.
             result.recipe["target"]["over_8_bits"] = is_deep
-        result.save(file)
+        records.append(json.loads(result.save(file).read_bytes()))  # It has the file's own errors.
         label = f"{file.name}: relative" if files[1:] else "Relative"
-        report += f"{label} error {result.error:.4f} after {result.n_iter} steps.\n"
-    worst = pd.concat([result.group_errors for result in results], axis=1).max(axis=1)
+        report += f"{label} error {records[-1]['error']:.4f} after {result.n_iter} steps.\n"
+    worst = pd.DataFrame([record["group_errors"] for record in records]).max()
     heading = "By group, at worst:" if files[1:] else "By group:"
-    return f"{report}{heading}\n{worst.rename_axis(None).round(4).to_string()}\n"
+    return f"{report}{heading}\n{worst.round(4).to_string()}\n"
 
 
 def _find_set(names: list[str], options: Namespace) -> str:

@@ -8,12 +8,17 @@ import pandas as pd
 
 from sktexstats.studies import RankingResult
 
-N_SHOWN = 10
+from ._evidence import N_LEADERS, Evidence, find_leaders
+
 _FEW_IMAGES = 30
+# A statistic with this rank correlation shares half of its variance.
+_STRONG_CORRELATION = 0.7
 _HEADINGS = {"shapley": "Shapley value", "weight": "weight"}
 
 
-def report_ranking(result: RankingResult, image_names: Sequence[str]) -> Iterator[str]:
+def report_ranking(
+    result: RankingResult, evidence: Evidence, image_names: Sequence[str]
+) -> Iterator[str]:
     """Yield the lines of the report."""
     assert result.descriptions is not None
     ranking, n_used = result.ranking, len(np.unique(result.y))
@@ -22,12 +27,12 @@ def report_ranking(result: RankingResult, image_names: Sequence[str]) -> Iterato
     yield "Images were flipped at random, so 45° in a crop can be 135° in its file."
     for ordering, heading in _HEADINGS.items():
         yield f"\nBest by {heading}"
-        for name, row in ranking.nsmallest(N_SHOWN, f"{ordering}_rank").iterrows():
+        for name, row in ranking.nsmallest(N_LEADERS, f"{ordering}_rank").iterrows():
             yield f"{_with_interval(row, ordering)}  {name}"
             yield textwrap.indent(textwrap.fill(result.descriptions[name], 76), " " * 22)
     for ordering, heading in _HEADINGS.items():
         yield f"\nWorst by {heading}"
-        for name, row in ranking.sort_values(f"{ordering}_rank").tail(N_SHOWN).iterrows():
+        for name, row in ranking.sort_values(f"{ordering}_rank").tail(N_LEADERS).iterrows():
             remark = ", which is the same for every crop" * (result.X[name].nunique() == 1)
             yield f"{_with_interval(row, ordering)}  {name}{remark}"
     yield "\nMean rank of each group"
@@ -35,7 +40,7 @@ def report_ranking(result: RankingResult, image_names: Sequence[str]) -> Iterato
     for group, row in result.group_intervals.iterrows():
         yield "  ".join([*(_with_interval(row, ordering) for ordering in _HEADINGS), group])
     yield "\nWhat can be concluded, by both orderings"
-    for sentence in conclude(result, image_names):
+    for sentence in conclude(result, evidence, image_names):
         yield textwrap.fill(
             sentence,
             98,
@@ -44,12 +49,6 @@ def report_ranking(result: RankingResult, image_names: Sequence[str]) -> Iterato
             break_long_words=False,
             break_on_hyphens=False,
         )
-
-
-def find_leaders(result: RankingResult) -> pd.Index:
-    """Return the best of each ordering."""
-    by_weight = result.ranking.nsmallest(N_SHOWN, "weight_rank").index
-    return result.ranking.index[:N_SHOWN].union(by_weight, sort=False)
 
 
 def find_surely_good(result: RankingResult) -> pd.Index:
@@ -63,14 +62,59 @@ def _with_interval(row: pd.Series, ordering: str) -> str:
     return f"{rank:6.1f} {f'({np.floor(low):.0f}-{np.ceil(high):.0f})':11}"
 
 
-def conclude(result: RankingResult, image_names: Sequence[str]) -> list[str]:
-    """Say only what holds under both orderings."""
-    ranking, n_images = result.ranking, len(np.unique(result.y))
+def is_inconclusive(result: RankingResult, evidence: Evidence) -> bool:
+    """Whether the images are too alike to rank by. With few images, that cannot be judged."""
+    return len(np.unique(result.y)) >= _FEW_IMAGES and not evidence.tells_images_apart
+
+
+def conclude(result: RankingResult, evidence: Evidence, image_names: Sequence[str]) -> list[str]:
+    """Say what the images can support, and then only what holds under both orderings."""
+    copies = list(_name_copies(evidence, image_names))
+    n_images = len(np.unique(result.y)) - sum(len(one) - 1 for one in evidence.copies)
+    if is_inconclusive(result, evidence):
+        return [
+            "Nothing. The statistics barely tell these images apart, so the ranks above cannot be "
+            f"trusted. Retrieval of held-out images has a MAP@R of {evidence.retrieval:.2f}, and "
+            f"the leaders correlate by {evidence.agreement:.2f} between an image's opposite "
+            "corners. Use images that each show one texture, and that differ from each other.",
+            *copies,
+        ]
     if n_images < _FEW_IMAGES:
         return [
-            f"Little: {n_images} images are too few. The results describe these images more than "
-            "textures of their kind, and even the intervals are unsure. Use 100 or more."
+            f"Little: {n_images} {'different ' * bool(copies)}images are too few. The results "
+            "describe these images more than textures of their kind, and even the intervals are "
+            "unsure. Use 100 or more.",
+            *copies,
         ]
+    return [*copies, *_name_exposure(evidence), *_judge_ranks(result, image_names, n_images)]
+
+
+def _name_copies(evidence: Evidence, image_names: Sequence[str]) -> Iterator[str]:
+    if not evidence.copies:
+        return
+    sets = [
+        f"{image_names[first]} = {image_names[second]}" + f" and {len(more)} more" * bool(more)
+        for first, second, *more in evidence.copies
+    ]
+    yield (
+        f"Some images are copies of each other: {_listed(pd.Index(sets))}. Copies make the "
+        "intervals too narrow. Keep one of each, and rank again."
+    )
+
+
+def _name_exposure(evidence: Evidence) -> Iterator[str]:
+    """Say so if most leaders follow the crops' brightness or contrast."""
+    for name, correlations in evidence.exposure.items():
+        if (typical := correlations.median()) >= _STRONG_CORRELATION:
+            yield (
+                f"The leaders mostly measure {name}: their median rank correlation with it is "
+                f"{typical:.1f}. The set --statistics invariant leaves {name} out of all its "
+                "groups but one, which is called exposure."
+            )
+
+
+def _judge_ranks(result: RankingResult, image_names: Sequence[str], n_images: int) -> list[str]:
+    ranking = result.ranking
     count, low = len(ranking), ranking.filter(like="_low").min(axis=1)
     worst = ranking.index[(low > 0.75 * count) & (result.X.nunique() > 1)[ranking.index]]
     sentences = [
@@ -111,5 +155,5 @@ def _name_outliers(result: RankingResult, image_names: Sequence[str]) -> Iterato
 
 
 def _listed(names: pd.Index) -> str:
-    more = f"; and {len(names) - N_SHOWN} more" * (len(names) > N_SHOWN)
-    return "; ".join(names[:N_SHOWN]) + more if len(names) else "none"
+    more = f"; and {len(names) - N_LEADERS} more" * (len(names) > N_LEADERS)
+    return "; ".join(names[:N_LEADERS]) + more if len(names) else "none"

@@ -14,10 +14,6 @@ IMAGE_SUFFIXES = frozenset(
     | {".j2k", ".j2c", ".jpf", ".jpx", ".btf", ".tf8", ".gtiff", ".lsm"}
 )
 FIGURE_SOFTWARE = "sktexstats figure"
-_FIGURE_NAMES = frozenset(
-    {"ranking", "ranks", "embedding", "correlations", "syntheses", "loss", "accuracy", "pca"}
-    | {"nonlinear", "angles", "families", "confusion", "example_pairs"}
-)
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
 
 
@@ -86,10 +82,4 @@ def is_own_figure(path: Path) -> bool:
     if path.suffix.lower() != ".png" or not path.is_file() or not os.access(path, os.R_OK):
         return False
     with path.open("rb") as file:
-        header = file.read(200)
-    # Release 0.1.0 left Matplotlib's signature on its figures, which lie beside a study's table.
-    tables = (path.with_name(name) for name in ("ranking.csv", "summary.csv", "accuracy.csv"))
-    is_unsigned = b"Software\0Matplotlib" in header and path.stem in _FIGURE_NAMES
-    return f"Software\0{FIGURE_SOFTWARE}".encode() in header or (
-        is_unsigned and any(table.exists() for table in tables)
-    )
+        return f"Software\0{FIGURE_SOFTWARE}".encode() in file.read(200)

@@ -1,6 +1,7 @@
 """Texture synthesis: by scrambling phases, by matching histograms, and by matching statistics."""
 
 from ._files import check_format as check_format
+from ._files import check_record_file as check_record_file
 from ._files import has_deep_pixels as has_deep_pixels
 from ._files import record_file as record_file
 from ._files import save_image

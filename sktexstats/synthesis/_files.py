@@ -1,7 +1,10 @@
 """Writing a synthesis as an image file that holds it, or not at all."""
 
+import json
 import os
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import imagecodecs
 import numpy as np
@@ -24,8 +27,8 @@ def save_image(image: ImageLike, path: str | os.PathLike[str], *, deep: bool = F
     image : array or tensor of shape (h, w) or (h, w, channels)
         The image; see :ref:`images`.
     path : str or path
-        A PNG, TIFF, JPEG, BMP or WebP file; see :ref:`saving`. Its folder is made if need be. The
-        record of a synthesis that was there is removed.
+        A PNG, TIFF, JPEG, BMP or WebP file; see :ref:`saving`. Its folder is made if need be. If a
+        synthesis was saved there, its record is removed. Any other file beside it stays.
     deep : bool, default=False
         Whether to keep more than 8 bits, in a PNG or TIFF.
 
@@ -48,12 +51,31 @@ def save_image(image: ImageLike, path: str | os.PathLike[str], *, deep: bool = F
     file.parent.mkdir(parents=True, exist_ok=True)
     with replacing(file) as draft:
         write_image(pixels, draft, deep)
-    record_file(file).unlink(missing_ok=True)
+    if read_record(record_file(file)) is not None:
+        record_file(file).unlink()
 
 
 def record_file(image_file: Path) -> Path:
     # With the image's own suffix, so that x.png and x.tif never share a record.
     return image_file.with_name(f"{image_file.name}.json")
+
+
+def read_record(file: Path) -> dict[str, Any] | None:
+    """Return the record of a synthesis. Return None if the file is absent, or is anything else."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        record = json.loads(file.read_bytes())
+        if "sktexstats" in record["versions"] and {"format", "parameters", "target"} <= set(record):
+            return record
+    return None
+
+
+def check_record_file(image_file: Path) -> None:
+    """Refuse to save a synthesis where its record would replace a file of the user's own."""
+    if (file := record_file(image_file)).exists() and read_record(file) is None:
+        raise ValueError(
+            f"{file} is not the record of a synthesis, and saving {image_file.name} would replace "
+            "it. Move it, or choose another name."
+        )
 
 
 def has_deep_pixels(source: Source, color: Color) -> bool:

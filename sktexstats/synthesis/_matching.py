@@ -11,13 +11,11 @@ from torch import Tensor
 from sktexstats._utils import Shape, hold_heap
 from sktexstats.statistics import TextureStatistics
 
-from ._centering import Centering
-from ._errors import Errors, find_matched
+from ._judge import Judge
 from ._lbfgs import Descent
-from ._logs import undo_logs
 from ._loss import CornerGuard, WhitenedLoss
 from ._noise import Noise, Start
-from ._target import Target, channel_mix
+from ._target import Target
 
 _PROBE_CONTRAST = 0.12
 _STAND_IN_STEPS = 15
@@ -83,12 +81,9 @@ class Problem:
         self._weights = _OF_WINDOWS if target.regions else _OF_ROW if image is None else _OF_IMAGE
         tiles = meter._boundary(target.table) == "wrap"
         self.noise = Noise(target, shape, start, tiles)
-        self._center = Centering(target)
-        self._matched = find_matched(target)
+        judge = Judge(meter, target, shape)
+        self._measure, self._matched, self.errors = judge.measure, judge.matched, judge.errors
         own_shape = shape if image is None else (image.shape[1], image.shape[2])
-        levels = np.linalg.solve(channel_mix(target.table), target.moments.means.mean(1))
-        blank = target.values.new_tensor(levels)[:, None, None].expand(-1, *own_shape)
-        self.errors = Errors(target, self._measure(blank[None])[0], self._matched)
         weights, wanted = self._weights, target.values
         self._error_weights = wanted.new_tensor(
             [weights.groups * len(wanted)] * len(self.errors.groups)
@@ -108,11 +103,6 @@ class Problem:
             self._guard = CornerGuard(image, shape)
         probes = self.noise if shape == own_shape else Noise(target, own_shape, start, tiles)
         self._weigh(image, probes, rng)
-
-    def _measure(self, images: Tensor) -> Tensor:
-        return self._center(
-            undo_logs(self._meter._measure(images), self._meter.table(images.shape[1]))
-        )
 
     def _weigh(self, image: Tensor, noise: Noise, rng: np.random.Generator) -> None:
         """Weigh the statistics by how noise of the steps' kind on this image moves them."""

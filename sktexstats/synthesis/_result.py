@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,15 +11,21 @@ import numpy as np
 import pandas as pd
 import torch
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
 
 from sktexstats import __version__
 from sktexstats._tables import as_labels
 from sktexstats._utils import replacing
+from sktexstats.images import as_source
+from sktexstats.statistics import TextureStatistics
 
-from ._files import check_format, record_file, write_image
-from ._requests import Request
+from ._files import check_format, check_record_file, record_file, write_image
+from ._judge import judge_image
+from ._requests import Request, digest, read_planes
 
-RECORD_FORMAT = 1
+RECORD_FORMAT = 2
+# Rounding may raise the error of a result that has not converged by this factor.
+_MOST_ERROR_GROWTH = 1.1
 # What stands in a record for a starting image, which it does not hold.
 GIVEN = "an image"
 
@@ -45,9 +52,15 @@ class SynthesisResult:
     """The settings, seed, target and versions that it was made with."""
     input_files: tuple[Path, ...] = field(default=(), repr=False)
     """The files that it was made from, which `save` does not overwrite."""
+    # The module, the target and `tol`, by which `save` judges the file that it has written.
+    _goal: tuple[TextureStatistics, np.ndarray, float] | None = field(default=None, repr=False)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the image, and a record from which `~sktexstats.synthesis.remake` makes it again.
+
+        The errors in the record are those of the file. If rounding to 8 bits would take a PNG or
+        TIFF past ``tol``, it gets more bits. If the file misses ``tol`` all the same, as a JPEG
+        can, there is a ``ConvergenceWarning``.
 
         Parameters
         ----------
@@ -63,15 +76,37 @@ class SynthesisResult:
         check_format(file, self.image)
         if file.exists() and any(one.exists() and file.samefile(one) for one in self.input_files):
             raise ValueError(f"{file} is an image that this was made from; choose another name.")
-        outcome = {
-            name: getattr(self, name) for name in ("error", "converged", "stalled", "n_iter")
-        }
-        record = {**outcome, "group_errors": self.group_errors.to_dict(), **recipe}
+        check_record_file(file)
         file.parent.mkdir(parents=True, exist_ok=True)
         with replacing(record_file(file)) as record_draft, replacing(file) as draft:
-            write_image(self.image, draft, recipe.get("target", {}).get("over_8_bits", False))
+            outcome = self._write(draft, recipe.get("target", {}).get("over_8_bits", False))
+            record = {**outcome, "stalled": self.stalled, "n_iter": self.n_iter, **recipe}
+            record["image_sha256"] = digest(self.image)
             record_draft.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
+        if self.converged and not record["converged"]:
+            warnings.warn(
+                f"{file} has an error of {record['error']:.2g}, where the synthesis has "
+                f"{self.error:.2g}, because this format changes the pixels. Save it as TIFF.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
         return record_file(file)
+
+    def _write(self, file: Path, is_deep: bool) -> dict[str, Any]:
+        """Write the image with the bits that it needs, and return the errors of the file."""
+        write_image(self.image, file, is_deep)
+        error, group_errors, converged = self.error, self.group_errors, self.converged
+        if self._goal is not None:
+            meter, content, tol = self._goal
+            saved = read_planes(as_source(file), meter.color)
+            # Measuring the same pixels again could only add round-off.
+            if not np.array_equal(np.moveaxis(saved, 0, -1), np.atleast_3d(self.image)):
+                error, group_errors = judge_image(meter, content, saved)
+            converged = error <= tol
+            allowed = tol if self.converged else _MOST_ERROR_GROWTH * self.error
+            if error > allowed and not is_deep:
+                return self._write(file, is_deep=True)
+        return {"error": error, "converged": converged, "group_errors": group_errors.to_dict()}
 
 
 def make_recipe(
@@ -94,5 +129,6 @@ def make_recipe(
         "n_threads": torch.get_num_threads(),
         "parameters": parameters,
         "target": request.describe(),
+        "initial_image_sha256": None if request.initial is None else digest(request.initial),
     }
     return json.loads(json.dumps(recipe, default=lambda value: np.asarray(value).tolist()))

@@ -40,7 +40,10 @@ def draw_samples(
     recipe: dict[str, Any],
     verbose: bool,
 ) -> list[SynthesisResult]:
-    target, key, meter = _make_target(request, device), content_key(request.content), request.meter
+    key, meter = content_key(request.content), request.meter
+    shape = request.n_channels, *request.shape
+    target = Target.of_content(meter, request.content, shape, device)
+    check_finite(target.values.cpu().numpy(), request.source.name)
     initial = None if request.initial is None else _within_bounds(request.initial, target)
     kind = "white" if starts_white else _choose_start(request)
     # The probes' noise is a stream of its own, the same for every sample.
@@ -54,7 +57,6 @@ def draw_samples(
         nudge = (noise - problem.noise.mean) * (_NUDGE * is_nudged)
         return problem.noise.with_fovea(initial + nudge)
 
-    shape = request.n_channels, *request.shape
     n_batches = math.ceil(len(samples) / meter.best_batch_size(shape, target.values.dtype, device))
     runs: list[Run] = []
     for batch in np.array_split(samples, n_batches):
@@ -75,6 +77,7 @@ def draw_samples(
             stalled=run.stalled and run.errors[-1] > stops.tol,
             recipe={"sample": sample, "n_samples": len(samples), **recipe},
             input_files=request.files,
+            _goal=(meter, request.content, stops.tol),
         )
         for sample, run in zip(samples, runs, strict=True)
     ]
@@ -87,17 +90,6 @@ def _choose_start(request: Request) -> Start:
         return "spectral" if request.is_image else "pink"
     is_filtered = any(column.scale is not None for column in meter.table(n_channels).columns)
     return "round" if is_filtered else "white"
-
-
-def _make_target(request: Request, device: torch.device) -> Target:
-    meter = request.meter
-    if not request.is_image:
-        regions = None if meter.pooling is None else meter.pooling.regions(request.shape)
-        values = torch.tensor(request.content, device=device)
-        return Target.of_values(meter.table(request.n_channels), values, regions)
-    target = Target.of_image(meter, request.content, device)
-    check_finite(target.values.cpu().numpy(), request.source.name)
-    return target
 
 
 def _within_bounds(initial: np.ndarray, target: Target) -> Tensor:

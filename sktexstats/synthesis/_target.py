@@ -12,6 +12,7 @@ from sktexstats._utils import Shape
 from sktexstats.statistics import GazePooling, TextureStatistics
 
 from ._logs import undo_logs, without_logs
+from ._range import fits_unit_range
 
 # The contrast of noise that knows nothing of the target, as a share of the pixel range.
 _PLAIN_CONTRAST = 0.1
@@ -40,6 +41,23 @@ class Target:
     image: Tensor | None = None
     fovea: Tensor | None = None
     """The share of each pixel that stays the image's."""
+
+    @classmethod
+    def of_content(
+        cls,
+        meter: TextureStatistics,
+        content: np.ndarray,
+        shape: tuple[int, ...],
+        device: torch.device,
+    ) -> "Target":
+        """``content`` is a ``(channels, h, w)`` image, or ``(regions, columns)`` statistics.
+
+        ``shape`` is the output's ``(channels, h, w)``.
+        """
+        if content.ndim == 3:
+            return cls.of_image(meter, content, device)
+        regions = None if meter.pooling is None else meter.pooling.regions((shape[1], shape[2]))
+        return cls.of_values(meter.table(shape[0]), torch.tensor(content, device=device), regions)
 
     @classmethod
     def of_image(
@@ -73,7 +91,8 @@ class Target:
         moments = _revealed_moments(table, values, np.zeros(n_channels), np.ones(n_channels))
         # Statistics that no picture in [0, 1] could have are in other units, of unknown range.
         means = np.linalg.solve(channel_mix(table), moments.means)
-        fits = (np.abs(means - 0.5) <= 0.501).all() and (moments.contrasts <= 0.6).all()
+        could_fit = (np.abs(means - 0.5) <= 0.501).all() and (moments.contrasts <= 0.6).all()
+        fits = could_fit and fits_unit_range(table, values.cpu().double().numpy(), *moments)
         bounds = values.new_tensor([0, 1] if fits else [-np.inf, np.inf])
         bounds = bounds.view(2, 1, 1, 1).repeat(1, n_channels, 1, 1)
         for column, extremes in zip(table.columns, values.T, strict=True):

@@ -2,6 +2,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -62,6 +63,17 @@ def test_rank_reports_bad_files_and_keeps_the_rest(texture_folder, capsys, stati
         name in out
         for name in [ranking["name"][0], *pd.read_csv(output / "smallest_set.csv")["name"]]
     )
+
+
+@pytest.mark.parametrize("command", ["rank", "stats", "depletion", "segmentation"])
+def test_the_csv_columns_of_the_last_release_are_kept(texture_folder, tmp_path, command):
+    output = tmp_path / command / ("stats.csv" if command == "stats" else "")
+    options = {"stats": [], "segmentation": ["--splits", 1]}.get(command, ["--runs", 1])
+    assert run(command, texture_folder, "-o", output, *options) == 0
+    stored = (Path(__file__).parents[1] / "data/format2/csv_columns.txt").read_text().splitlines()
+    files = sorted((tmp_path / command).glob("*.csv"))
+    found = [f"{command}/{file.name} {file.read_text().splitlines()[0]}" for file in files]
+    assert found == [line for line in stored if line.startswith(command)]
 
 
 def test_stats(texture_folder, tmp_path, capsys):

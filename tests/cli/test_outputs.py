@@ -17,7 +17,7 @@ from helpers import shorten_training
 from numpy.testing import assert_allclose
 from PIL import Image
 
-from sktexstats import load_image, plotting
+from sktexstats import load_image
 from sktexstats.cli import main
 from sktexstats.datasets import load_image_folder
 
@@ -40,8 +40,6 @@ def test_our_figures_are_never_inputs(capsys):
     shutil.copy("ranking.png", "a/copy.png")
     assert run("rank . -o . --runs 1") == run("stats . -o stats.csv") == 0
     assert capsys.readouterr().out.count("10 of 10 images") == 4
-    # As release 0.1.0 wrote them.
-    plotting.make_figure(size=(3, 3))[0].savefig("ranking/ranking.png")
     assert len(load_image_folder(".").filenames) == 10
 
 

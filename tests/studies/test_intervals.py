@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 import sktexstats as sk
 from sktexstats import plotting
+from sktexstats.cli._evidence import Evidence, weigh_evidence
 from sktexstats.cli._verdict import conclude
 from sktexstats.studies import ranking_study
 from sktexstats.studies._intervals import find_intervals, rank_halves
@@ -69,7 +70,7 @@ def test_with_three_images_any_rank_is_possible(textures):
     result = ranking_study(textures[:3], **QUICK)
     assert (result.ranking[BOUNDS] == [1, 150, 1, 150]).all().all()
     assert (result.group_intervals[BOUNDS] == [1, 150, 1, 150]).all().all()
-    assert "3 images are too few" in conclude(result, "abc")[0]
+    assert "3 images are too few" in conclude(result, weigh_evidence(result, None), "abc")[0]
 
 
 def test_the_crops_are_those_that_were_measured(images, result):
@@ -89,7 +90,8 @@ def test_the_verdict_names_only_what_the_intervals_allow(result):
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 150)), columns=result.X.columns)
     X["end_stop 4 0"], X.loc[7, ranking.index[1]] = 0, 20
     many = replace(result, ranking=ranking, X=X, y=np.arange(60))
-    best, worst, *_, leader, outlier, last = conclude(many, [f"{i}.png" for i in range(60)])
+    evidence, names = Evidence(0.5, 0.9, [], pd.DataFrame()), [f"{i}.png" for i in range(60)]
+    best, worst, *_, leader, outlier, last = conclude(many, evidence, names)
     assert "leads by Shapley value" in leader
     assert f"7.png, holds most of the variance of: {ranking.index[1]}." in outlier
     assert best.endswith(": pixel_mean.")

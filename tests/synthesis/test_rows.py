@@ -84,3 +84,26 @@ def test_in_windows(photos):
 def test_errors(row, parameters, message):
     with pytest.raises(ValueError, match=message):
         StatisticsSynthesizer(**{"output_shape": 64, **parameters}).synthesize(pd.Series(row))
+
+
+@pytest.mark.parametrize(
+    ("mean", "contrast", "color"), [(0, 0.1, False), (0.01, 0.05, True), (1, 0.003, False)]
+)
+def test_a_row_that_cannot_lie_in_the_unit_range(colored, statistics, mean, contrast, color):
+    image = colored[:96, :96] if color else colored[:96, :96, 0]
+    target = mean + contrast * (image - image.mean((0, 1))) / image.std()
+    settings = {"color": color, "n_scales": 2, "boundary": "wrap"}
+    row = measure([target], statistics, **settings)
+    synthesizer = StatisticsSynthesizer(statistics, output_shape=96, tol=0.2, random_state=0)
+    found = synthesizer.set_params(**settings).synthesize(row).image
+    assert_allclose(found.mean((0, 1)), mean, atol=0.1 * contrast)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("is_dark", [True, False])
+def test_a_row_of_sparse_dots_stays_in_the_unit_range(statistics, is_dark):
+    dots = np.random.default_rng(0).random((64, 64)) < 0.02
+    row = measure([dots == is_dark], statistics, n_scales=2)
+    settings = {"n_scales": 2, "output_shape": 64, "max_iter": 3, "random_state": 0}
+    found = StatisticsSynthesizer(statistics, **settings).synthesize(row).image
+    assert 0 <= found.min() < found.max() <= 1

@@ -48,7 +48,7 @@ def store_transformers(photos):
         invariant = sk.SteerableStatsTransformer("invariant", color=color).fit(colored)
         store(f"invariant_{color}", invariant, **named | {"transform": (colored,)})
     for pooling in (sk.GridPooling(48), sk.GazePooling((20, 30), 2, fovea_radius=20)):
-        settings = {"n_scales": 2, "include": ["pixel", "end_stop"], "boundary": "reflect"}
+        settings = {"n_scales": 2, "include": ["pixel", "end_stop"]}
         pooled = sk.SteerableStatsTransformer(pooling=pooling, **settings).fit(images)
         store(type(pooling).__name__, pooled, **named)
     module = sk.statistics.TextureStatistics("invariant", exclude="exposure")

@@ -16,10 +16,11 @@ from ._joint import reduce_jointly
 from ._layout import Geometry, Layout
 from ._levels import Pyramid
 from ._pixels import Pixels, prepare_pixels
-from ._plan import Call, make_plan
+from ._plan import Call, faint_sum, make_plan
 from ._planes import Planes
 from ._reducer import Totals, reduce_level
 from ._samples import Sum, mean_square
+from ._sources import ORIGINS
 from ._tiles import Strip
 
 # These planes of a whole, wrapping image have no mean; the second kind, if the image has none.
@@ -107,6 +108,8 @@ def derive_columns(
     """From each level's sums to ``(n, n_regions, n_columns)``."""
     wraps, is_local = geometry.boundary == "wrap", geometry.is_local
     plan, images = make_plan(table, wraps, in_regions, is_local), pixels.values
+    if pixels.local_faint is not None:
+        totals = _without_tails(totals, pixels.floor)
     make_planes = partial(
         Planes,
         floor=pixels.floor,
@@ -124,6 +127,26 @@ def derive_columns(
     if plan.derivations:
         values = values.index_select(-1, indices.order)
     return (values * indices.gains).to(images.dtype).transpose(0, 1)
+
+
+def _without_tails(totals: dict[int, Totals], floor: Tensor) -> dict[int, Totals]:
+    """Give the sums of a flat image to the regions that have no contrast in or near them.
+
+    Their responses are only the filters' far tails, which a softened set would describe as texture.
+    ``floor`` has the shape ``(images, channels, 1)``.
+    """
+    # The margin allows for the round-off of a mean.
+    is_blank = (totals[1][faint_sum(floor.shape[1])] <= 1.001 * floor).flatten(2).all(2)
+
+    def cleared(one: Sum, total: Tensor) -> Tensor:
+        if one.planes[0].name not in ORIGINS:
+            return total
+        return total.masked_fill(is_blank.view(*is_blank.shape, *[1] * (total.ndim - 2)), 0)
+
+    return {
+        level: {one: cleared(one, total) for one, total in found.items()}
+        for level, found in totals.items()
+    }
 
 
 def _call_families(

@@ -94,6 +94,9 @@ def make_plan(table: Table, wraps: bool, in_regions: bool = False, is_local: boo
             sums[measure.level] += asked
             places |= {c: start + _place(c, call, measure, width) for c in by_measure[measure]}
             start += width
+    is_softened = any(measure.pooled for measure in by_measure)
+    if is_softened and is_local:
+        sums[1].append(faint_sum(n_channels))
     steps = [_step(level, tuple(dict.fromkeys(sums[level]))) for level in levels if sums[level]]
 
     degrees = np.zeros((n_channels, len(measured)))
@@ -123,9 +126,14 @@ def make_plan(table: Table, wraps: bool, in_regions: bool = False, is_local: boo
         derivations=derivations,
         order=np.array([indices[column] for column in table.columns]),
         gains=np.array([column.gain for column in table.columns]),
-        is_softened=any(measure.pooled for measure in by_measure),
+        is_softened=is_softened,
         load=n_planes / n_channels,
     )
+
+
+def faint_sum(n_channels: int) -> Sum:
+    """Name the mean size of a faint response in every channel, which tells blank regions."""
+    return Sum.mean_of(Plane("faint", tuple(range(n_channels))))
 
 
 def _inputs(column: Column) -> Sequence[Column]:

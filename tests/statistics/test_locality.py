@@ -124,3 +124,18 @@ def test_pooled_invariant_statistics_have_their_gradient(photos):
     module = TextureStatistics("invariant", n_scales=2, pooling=GridPooling(16, 0))
     image = torch.tensor(photos[2, :19, :32], dtype=torch.float64, requires_grad=True)
     assert torch.autograd.gradcheck(module, image, fast_mode=True)
+
+
+@pytest.mark.parametrize("color", [False, True])
+@pytest.mark.parametrize("level", [0, 1])
+def test_a_blank_area_has_the_invariant_values_of_a_flat_image(colored, color, level):
+    image = colored[:HEIGHT, :256].copy()
+    image[:, 100:] = level
+    transformer = SteerableStatsTransformer(
+        "invariant", n_scales=3, color=color, exclude="exposure"
+    )
+    blank = transformer.transform_map(image).values[:, 17:]
+    region = transformer.transform_regions(image, COLUMNS[:, :256] > 140)
+    flat = transformer.transform_map(np.full_like(image, 0.5)).values[:, 17:]
+    assert_allclose(blank, flat, atol=0.02)
+    assert_allclose(region, transformer.transform([np.full_like(image[:, 141:], 0.5)]), atol=0.05)

@@ -86,7 +86,7 @@ class SynthesisResult:
         if self.converged and not record["converged"]:
             warnings.warn(
                 f"{file} has an error of {record['error']:.2g}, where the synthesis has "
-                f"{self.error:.2g}, because this format changes the pixels. Save it as TIFF.",
+                f"{self.error:.2g}. To keep the synthesis as it was made, save it as TIFF.",
                 ConvergenceWarning,
                 stacklevel=2,
             )
@@ -99,9 +99,10 @@ class SynthesisResult:
         if self._goal is not None:
             meter, content, tol = self._goal
             saved = read_planes(as_source(file), meter.color)
-            # Measuring the same pixels again could only add round-off.
-            if not np.array_equal(np.moveaxis(saved, 0, -1), np.atleast_3d(self.image)):
-                error, group_errors = judge_image(meter, content, saved)
+            found = judge_image(meter, content, saved)
+            # A file that holds the result exactly keeps its figures, free of further round-off.
+            if not np.allclose(np.hstack(found), np.hstack([error, group_errors]), 1e-3, 1e-5):
+                error, group_errors = found
             converged = error <= tol
             allowed = tol if self.converged else _MOST_ERROR_GROWTH * self.error
             if error > allowed and not is_deep:

@@ -99,3 +99,10 @@ def test_a_users_own_json_is_never_lost(photos, tmp_path, content, capsys):
     assert "not the record" in capsys.readouterr().err
     assert notes.read_text() == content
     assert_array_equal(load_image(file), target[::-1])
+
+
+def test_an_image_that_was_edited_before_saving_has_its_own_error(photos, tmp_path):
+    result = StatisticsSynthesizer(tol=0.3, random_state=0).synthesize(photos[2, :64, :64])
+    result.image[:32] = 0.5
+    with pytest.warns(ConvergenceWarning, match="has an error of"):
+        assert json.loads(result.save(tmp_path / "a.tif").read_text())["error"] > 0.3

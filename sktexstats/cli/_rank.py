@@ -55,8 +55,8 @@ def run(options: Namespace) -> None:
             names, retrieval = smallest.names, max(smallest.score, smallest.full_score)
             summary = (
                 f"Smallest set that retrieves held-out images as well as all {result.X.shape[1]}:\n"
-                f"{len(names)} statistics (MAP@R {smallest.score:.3f} against "
-                f"{smallest.full_score:.3f})"
+                f"{len(names)} statistic{'s' * (len(names) > 1)} (MAP@R {smallest.score:.3f} "
+                f"against {smallest.full_score:.3f})"
             )
         evidence = weigh_evidence(result, retrieval)
         if is_inconclusive(result, evidence):

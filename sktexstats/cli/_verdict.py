@@ -86,7 +86,12 @@ def conclude(result: RankingResult, evidence: Evidence, image_names: Sequence[st
             "unsure. Use 100 or more.",
             *copies,
         ]
-    return [*copies, *_name_exposure(evidence), *_judge_ranks(result, image_names, n_images)]
+    return [
+        *copies,
+        *_name_grey(result),
+        *_name_exposure(evidence),
+        *_judge_ranks(result, image_names, n_images),
+    ]
 
 
 def _name_copies(evidence: Evidence, image_names: Sequence[str]) -> Iterator[str]:
@@ -100,6 +105,16 @@ def _name_copies(evidence: Evidence, image_names: Sequence[str]) -> Iterator[str
         f"Some images are copies of each other: {_listed(pd.Index(sets))}. Copies make the "
         "intervals too narrow. Keep one of each, and rank again."
     )
+
+
+def _name_grey(result: RankingResult) -> Iterator[str]:
+    """In grey images, each channel's mean is a fixed multiple of the first channel's."""
+    means = result.X.filter(regex=r"^pixel_mean \w+$").astype(float)
+    if means.shape[1] > 1 and (means.corr().abs() > 1 - 1e-9).all(axis=None):
+        yield (
+            "These images are grey, so each statistic is ranked once per channel, and those ranks "
+            "say nothing about colour. Rank again without --color and --bands."
+        )
 
 
 def _name_exposure(evidence: Evidence) -> Iterator[str]:

@@ -31,8 +31,10 @@ def detach_file(picture: Any, name: str) -> Image.Image | Raster | partial[Raste
     if picture.format not in ("TIFF", *DEEP_FORMATS) and not has_sidecars:
         return picture
     with naming_faults(name), _open_again(picture, path) as file:
-        if file is None and picture.format == "TIFF":
-            raise Unusable(f"is a TIFF whose file is gone, so it cannot be checked. {_REMEDY}")
+        # Pillow keeps the depth of grey images, except in some TIFFs.
+        may_be_cut = path is not None and len(picture.getbands()) > 1
+        if file is None and (picture.format == "TIFF" or may_be_cut):
+            raise Unusable(f"has lost its file, from which Pillow may have misread it. {_REMEDY}")
         if file is None:
             return picture
         is_unread = bool(picture.tile) and getattr(picture, "fp", None) is not None

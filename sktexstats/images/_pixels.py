@@ -128,5 +128,6 @@ def _explain_bands(name: str, n_bands: int, n_extras: int) -> str:
     return (
         f"{name} has {n_bands} bands, and the last may be a measurement, such as infrared. To keep "
         'every band, pass color="bands" (--bands). The last band counts as alpha only if most of '
-        "the pixels that are not clear are fully opaque. If it is alpha all the same, drop it."
+        "the pixels that are not clear are fully opaque: 1 in floats, and otherwise the largest "
+        "value of the type. If it is alpha all the same, pass the colours as a masked array."
     )

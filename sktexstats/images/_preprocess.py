@@ -23,7 +23,8 @@ def apply_preprocess(
     try:
         changed = preprocess(_smoothly_filled(image) if has_gaps(image) else image.copy())
     except ValueError as error:
-        raise ValueError(f"{name}: {error}") from error
+        advice = " If preprocess cannot take a masked array, let it call numpy.asarray first."
+        raise ValueError(f"{name}: {error}{advice * has_gaps(image)}") from error
     color: Color = "bands" if image.ndim == 3 else False
     result = as_source(changed, f"{name}, after preprocess,").read_with_gaps(color)
     if has_gaps(result) or not has_gaps(image):

@@ -1,6 +1,7 @@
 """Collections of images, read one at a time."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -117,10 +118,9 @@ def list_sources(images: Any, color: Color = False) -> list[Source]:
         images = _unstack(as_numpy(images), color)
     # Anything but a plain container may hand out one buffer again and again.
     is_plain = isinstance(images, list | tuple | np.ndarray)
-    animated = [
-        id(item) for item in (images if is_plain else ()) if getattr(item, "is_animated", False)
-    ]
-    if len(set(animated)) < len(animated):
+    pictures = [item for item in (images if is_plain else ()) if isinstance(item, Image.Image)]
+    counts = Counter(map(id, pictures))
+    if any(counts[id(item)] > 1 and getattr(item, "is_animated", False) for item in pictures):
         raise ValueError(
             "One Pillow image of several frames is in the list more than once, and can show only "
             "one frame. Pass ImageSequence.Iterator(image) itself, or a copy of each frame."

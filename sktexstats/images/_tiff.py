@@ -60,7 +60,14 @@ def read_tiff_page(file: IO[bytes], number: int) -> Raster:
 
 def _find_pictures(tiff: tifffile.TiffFile) -> list[Any]:
     """List this file's series, without masks, thumbnails, labels and reduced copies."""
-    found: list[Any] = [one for one in tiff.series if not one.keyframe.is_mask]
+    # tifffile takes any page of half the size for a reduced copy. Only a tiled one needs no flag.
+    levels = [
+        level
+        for one in tiff.series
+        for level in (one.levels if one.kind == "generic" else [one])
+        if level is one or not (level.keyframe.is_tiled or level.keyframe.is_subifd)
+    ]
+    found: list[Any] = [one for one in levels if not one.keyframe.is_mask]
     if tiff.is_ome:  # Its description can list the pages of other files, which may be absent.
         is_here = [[page is not None and page.parent is tiff for page in one] for one in found]
         if any(any(pages) and not all(pages) for pages in is_here):

@@ -116,7 +116,8 @@ class BaseStatSelector(SelectorMixin, Estimator):
         is nearest, and the score is the balanced accuracy. Chance is 1 / n_classes.
 
         The labels count as classes if `fit` was given ``groups``, or saw a label with more than
-        five rows. Such a label must mean the same here as it did in `fit`.
+        five rows. Such a label must mean the same here as it did in `fit`. If none of the labels
+        was seen in `fit`, and `fit` had no ``groups``, they count as source images.
 
         Parameters
         ----------

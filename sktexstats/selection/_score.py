@@ -157,13 +157,14 @@ def score_held_out(
     if known is None or groups is not None:
         return retrieval_score(points, y, sample_weight=sample_weight, groups=groups)
     classes = pd.Index(known["labels"]).get_indexer(column_or_1d(y))
+    if (classes < 0).all() and not known["has_groups"]:  # These are images with many crops.
+        return retrieval_score(points, y, sample_weight=sample_weight)
     if (classes < 0).mean() > 0.5:
-        if known["has_groups"]:
-            raise ValueError(
-                "Most of these rows' classes were not seen in fit, so they must be compared with "
-                "each other. Pass their groups to score, so that no image finds itself."
-            )
-        return retrieval_score(points, y, sample_weight=sample_weight)  # Images with many crops.
+        raise ValueError(
+            "Most of these rows have a class that was not seen in fit. Split with "
+            "StratifiedGroupKFold, or pass the rows' groups to score. If y gives source images, "
+            "split with TextureKFold."
+        )
 
     check_consistent_length(points, classes, sample_weight)
     names = getattr(selector, "feature_names_in_", None)

@@ -20,7 +20,7 @@ from ._elimination import check_step
 from ._net_game import NetGame
 from ._predictor_explanation import TRAINING_DATA, PredictorExplanation
 from ._siblings import encode_labels
-from ._wrapped import accepts_nan
+from ._wrapped import accepts_nan, is_predictor
 
 if TYPE_CHECKING:
     from shap import Explanation
@@ -37,7 +37,10 @@ def _is_net(estimator: BaseEstimator) -> bool:
 
 
 def _copy_has(method: str) -> Callable[["ShapRanker"], bool]:
-    return lambda ranker: ranker._predicts() and hasattr(ranker.estimator, method)
+    # Some estimators have a method only once they are fitted.
+    return lambda ranker: (
+        ranker._predicts() and hasattr(getattr(ranker, "estimator_", ranker.estimator), method)
+    )
 
 
 class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
@@ -195,12 +198,12 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
             self,
             X,
             dtype=FLOATS,
-            ensure_all_finite=self._finiteness,
+            ensure_all_finite=_is_net(self.estimator) or "allow-nan",
             ensure_min_samples=1 if is_fitted else 2,
         )
         count_selected(self.n_features_to_select, values.shape[1])
         check_step(self.step)
-        if not _is_net(self.estimator) and not hasattr(self.estimator, "predict"):
+        if not _is_net(self.estimator) and not is_predictor(self.estimator):
             raise ValueError(
                 "estimator must be a ContrastiveStatSelector, a classifier or a regressor; got "
                 f"{type(self.estimator).__name__}. In a Pipeline, make ShapRanker the last step."

@@ -94,6 +94,12 @@ def _keeps_groups_whole(part: Any, y: Any, codes: np.ndarray, gets_groups: bool)
     return not any(np.isin(codes[test], codes[train]).any() for train, test in splits)
 
 
+def is_predictor(estimator: Any) -> bool:
+    # A stacking model has no `predict` until it is fitted.
+    kind = get_tags(estimator).estimator_type if hasattr(estimator, "__sklearn_tags__") else None
+    return hasattr(estimator, "predict") or kind in ("classifier", "regressor")
+
+
 def accepts_nan(predictor: Any) -> bool:
     """Whether the predictor or a part of it, such as an imputer, takes NaN."""
     tagged = [part for part in _parts(predictor) if hasattr(part, "__sklearn_tags__")]

@@ -69,6 +69,15 @@ def test_leaders_that_follow_the_exposure(report, cause):
     assert "--statistics invariant" in text
 
 
+@pytest.mark.parametrize("option", ["--color", "--bands"])
+def test_grey_images_say_nothing_about_colour(report, option):
+    images = make_textures(30, size=128, random_state=0)
+    as_rgb = np.stack([images] * 3, axis=-1)
+    assert "These images are grey" in report(as_rgb, option, "--scales", 1)
+    as_rgb[::2, ..., 0] *= 0.9
+    assert "are grey" not in report(as_rgb, option, "--scales", 1)
+
+
 @pytest.mark.parametrize("name", ["a\r=1+1.png", "a\n=1+1.png", "a;=1+1.png", "a\t=1+1.png"])
 def test_a_name_that_could_split_a_cell_is_quoted(texture_folder, tmp_path, name):
     (texture_folder / "a" / "0.png").rename(texture_folder / name)

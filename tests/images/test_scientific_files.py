@@ -249,3 +249,24 @@ def test_changes_to_a_plain_pillow_image_are_kept(name, tmp_path):
     with Image.open(tmp_path / name) as picture:
         picture.paste(255, (0, 0, 1, 1))
         assert corner(picture)[0, 0] == 1
+
+
+def test_a_loaded_image_whose_file_is_gone(tmp_path):
+    shutil.copyfile(CASES / "camera_rgb16.png", tmp_path / "a.png")
+    Image.new("L", (30, 20), 51).save(tmp_path / "a.gif")
+    deep, grey = loaded(tmp_path / "a.png"), loaded(tmp_path / "a.gif")
+    for file in tmp_path.iterdir():
+        file.unlink()
+    assert_allclose(corner(grey), 0.2)
+    with pytest.raises(ValueError, match="Image 0 has lost its file.*copy"):
+        corner(deep)
+
+
+def test_a_page_of_half_the_size_is_a_picture_unless_it_is_tiled(tmp_path):
+    first, second = np.tile(DEEP[0, 0], (2, 2)), DEEP[0, 1]
+    for name, tile in (("pages.tif", None), ("pyramid.tif", (16, 16))):
+        with tifffile.TiffWriter(tmp_path / name) as tiff:
+            tiff.write(first, tile=tile, metadata=None)
+            tiff.write(second, tile=tile, metadata=None)
+    assert_allclose(load_image(tmp_path / "pyramid.tif"), first / 65535, 1e-6)
+    assert_allclose(load_image(tmp_path / "pages.tif", frame=1), second / 65535, 1e-6)

@@ -97,6 +97,9 @@ def test_classes_that_fit_has_not_seen_need_their_groups():
     with pytest.raises(ValueError, match="not seen in fit.*groups"):
         selector.score(X[~seen], RANDOM[~seen])
     assert selector.score(X[~seen], RANDOM[~seen], groups=SOURCES[~seen]) < 0.15
+    few_seen = RANDOM.to_numpy() > 3
+    with pytest.raises(ValueError, match="not seen in fit.*StratifiedGroupKFold"):
+        selector.fit(X[seen], RANDOM[seen]).score(X[few_seen], RANDOM[few_seen])
 
 
 def test_images_keep_the_retrieval_score():

@@ -282,3 +282,9 @@ def test_sampled_values_do_not_depend_on_the_batch(model, y, monkeypatch):
     ranker = ShapRanker(model, random_state=0).fit(X, y)
     alone = [ranker.explain(X[[row]]).values[0] for row in (0, 29)]
     assert_allclose(ranker.explain(X[:30]).values[[0, 29]], alone, rtol=1e-4, atol=1e-5)
+
+
+def test_a_model_that_predicts_only_once_it_is_fitted():
+    stacking = ensemble.StackingRegressor([("ridge", linear_model.Ridge())])
+    ranker = ShapRanker(stacking, n_features_to_select=2, step=None, random_state=0).fit(X, AMOUNT)
+    assert np.corrcoef(ranker.predict(X), AMOUNT)[0, 1] > 0.9

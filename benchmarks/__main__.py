@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-from . import core, maps, memory, operations, studies, sweep, synthesis, targets
+from . import core, maps, memory, studies, sweep, synthesis, targets
 from .harness import Bench
 
 SECTIONS = {
@@ -16,7 +16,6 @@ SECTIONS = {
     "maps": maps.run,
     "targets": targets.run,
     "synthesis": synthesis.run,
-    "operations": operations.run,
     "sweep": sweep.run,
     "studies": studies.run,
     "memory": memory.run,

@@ -8,18 +8,17 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from sktexstats._utils import Shape, batch_pixels, shape_cache
+from sktexstats._utils import Shape, batch_pixels, is_followed, shape_cache
 from sktexstats.pyramid import Boundary, Spectrum, find_canvas, level_shape
 
 from ._columns import Table
-from ._joint import reduce_jointly
 from ._layout import Geometry, Layout
 from ._levels import Pyramid
 from ._pixels import Pixels, prepare_pixels
 from ._plan import Call, faint_sum, make_plan
 from ._planes import Planes
 from ._reducer import Totals, reduce_level
-from ._samples import Sum, mean_square
+from ._samples import Sum
 from ._sources import ORIGINS
 from ._tiles import Strip
 
@@ -84,19 +83,14 @@ def evaluate_pixels(table: Table, pixels: Pixels, layout: Layout) -> Tensor:
     pyramid = Pyramid(pixels, spectrum, bequeaths=not table.symmetric)
     is_periodic = wraps and not layout.in_regions
     mean_free = _BAND_PLANES + _LOWPASS_PLANES * table.mean_free if is_periodic else ()
-    n_planes = min(images.shape[0] * images.shape[1], _MOST_SHARES)
-    strip_samples = int(_budget(table, geometry)) // n_planes
 
     totals: dict[int, Totals] = {step.level: {} for step in plan.steps}
     for step in plan.steps:
-        if images.requires_grad:  # The graph holds every plane, so strips would save nothing.
+        if is_followed(images):  # A graph holds every plane, so strips would save nothing.
             strips = [Strip(0, level_shape(geometry.shape, step.level)[0])]
-            (planes,) = pyramid.stacks(step.level, step.sources, step.raw_planes, strips)
-            (tiles,) = layout.tiles(step.level, strips)
-            totals[step.level] = reduce_jointly(step, planes, list(tiles), mean_free)
-            planes.clear()  # Before the next level is drawn.
-            continue
-        strips = layout.strips(step.level, strip_samples)
+        else:
+            n_planes = min(images.shape[0] * images.shape[1], _MOST_SHARES)
+            strips = layout.strips(step.level, int(_budget(table, geometry)) // n_planes)
         for part in step.split() if len(strips) > 1 else [step]:
             totals[step.level] |= reduce_level(part, pyramid, layout, strips, mean_free)
     return derive_columns(table, totals, pixels, geometry, layout.in_regions)
@@ -118,7 +112,7 @@ def derive_columns(
         in_regions=in_regions,
         is_local=is_local,
     )
-    results = list(_call_families(plan.calls, totals, make_planes, images.requires_grad))
+    results = list(_call_families(plan.calls, totals, make_planes))
     indices = _indices(table, wraps, images.device)
     values = torch.cat(results, dim=-1).index_select(-1, indices.positions)
     values = values * torch.exp2(pixels.exponents @ indices.degrees)
@@ -153,18 +147,11 @@ def _call_families(
     calls: Sequence[Call],
     totals: dict[int, Totals],
     make_planes: Callable[..., Planes],
-    has_gradient: bool,
 ) -> Iterator[Tensor]:
     """Yield each call's values, level by level, as ``(regions, images, n_values)``."""
     stacked = {call.levels: _Stacked([totals[level] for level in call.levels]) for call in calls}
     keys = dict.fromkeys((name, call.levels) for call in calls for name in call.planes)
     planes = {(name, levels): make_planes(name, stacked[levels]) for name, levels in keys}
-    if has_gradient:
-        Planes.share_scales(
-            one
-            for (name, levels), one in planes.items()
-            if all(Sum(mean_square, (name,)) in totals[level] for level in levels)
-        )
     for family, names, options, levels in calls:
         values = family(*[planes[name, levels] for name in names], *options)
         yield (values.movedim(0, 2) if len(levels) > 1 else values).flatten(2)

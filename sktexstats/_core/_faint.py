@@ -15,6 +15,7 @@ from sktexstats._utils import map_rows, shape_cache
 from sktexstats.pyramid import level_shape
 
 from ._layout import Geometry
+from ._products import apply_matrices
 from ._tiles import Strip
 
 # The share of the standard deviation. Rounding to 8 bits leaves about as much in a band.
@@ -63,7 +64,8 @@ class LocalFaint:
                 geometry.shape, n_samples, geometry.cells(level), strict=True
             )
         )
-        return (strip.cut(down) @ self._by_cell @ across.T).unsqueeze(2)
+        sizes = apply_matrices(strip.cut(down), self._by_cell.flatten(0, 1), across.T)
+        return sizes.view(*self._by_cell.shape[:2], 1, *sizes.shape[1:])
 
 
 def _cell_means(planes: Tensor, cell: int) -> Tensor:

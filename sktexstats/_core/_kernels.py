@@ -1,6 +1,6 @@
-"""The operations that touch every sample, with their gradients written by hand.
+"""The arithmetic that touches every sample. Autograd differentiates it.
 
-Autograd's own rules for these make three times as many passes over the planes.
+In the sums, ``unit`` is the weight of each sample.
 """
 
 import math
@@ -9,127 +9,55 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.linalg import vector_norm
 
-from sktexstats._utils import Shape, all_with_rule, bare, shape_cache, with_rule
+from sktexstats._utils import Shape, add_product, is_followed, shape_cache
 from sktexstats.pyramid import mirror_counts
 
-# Norms and matrix products add in one running float32 sum, which drifts on longer runs.
-_MAX_RUN = 2**16
-
-
-def every_second(planes: Tensor) -> Tensor:
-    def rule(gradient: Tensor) -> tuple[Tensor]:
-        spread = gradient.new_zeros(planes.shape)
-        spread[..., ::2, ::2] = gradient
-        return (spread,)
-
-    return with_rule(bare(planes)[..., ::2, ::2].contiguous(), (planes,), rule)
+from ._products import apply_matrices
 
 
 def mix_bands(bands: Tensor, weights: Tensor) -> Tensor:
-    """Multiply the orientation axis of ``(images, channels, orientations, h, w)`` by a matrix."""
-
-    def times(planes: Tensor, matrix: Tensor) -> Tensor:
-        flat = planes.flatten(3).flatten(0, 1)
-        mixed = torch.bmm(matrix.expand(len(flat), -1, -1), flat)
-        return mixed.view(*planes.shape[:2], -1, *planes.shape[3:])
-
-    return with_rule(times(bare(bands), weights), (bands,), lambda g: (times(g, weights.T),))
-
-
-def sum_squares(planes: Tensor, unit: float = 1) -> Tensor:
-    """Return each plane's sum of squares. Here and below, each sample weighs ``unit``."""
-    values, (height, width) = bare(planes), planes.shape[-2:]
-    if height * width <= _MAX_RUN:
-        sums = vector_norm(values, dim=(-2, -1)).square_()
-    else:
-        sums = vector_norm(values, dim=-1).square_().sum(-1)
-    sums = _times(sums, unit)
-    return with_rule(sums, (planes,), lambda g: (values * (g * (2 * unit))[..., None, None],))
-
-
-def _times(values: Tensor, unit: float) -> Tensor:
-    return values if unit == 1 else values * unit
-
-
-def sum_products(first: Tensor, second: Tensor, paired: bool = False, unit: float = 1) -> Tensor:
-    """Multiply ``(..., a, h, w)`` by ``(..., b, h, w)`` and sum over samples: ``(..., a, b)``.
-
-    Paired planes meet only their own partners: ``(..., a, 1)``.
-    """
-    shapes, (height, width) = (first.shape, second.shape), first.shape[-2:]
-    a, b = (1, 1) if paired else (shapes[0][-3], shapes[1][-3])
-    left = bare(first).reshape(-1, a, height * width)
-    right = left if first is second else bare(second).reshape(-1, b, height * width)
-    if height * width <= (_MAX_RUN if len(left) > 3 else _MAX_RUN // 2):
-        sums = torch.bmm(left, right.mT)
-    else:
-        # Row by row, which also gives every thread a share.
-        by_row = (x.unflatten(-1, (height, width)).transpose(1, 2) for x in (left, right))
-        sums = torch.stack([torch.bmm(x, y.mT).sum(0) for x, y in zip(*by_row, strict=True)])
-
-    def rule(gradient: Tensor) -> tuple[Tensor, ...]:
-        g = _times(gradient, unit).reshape(-1, a, b)
-        if first is second:
-            return (torch.bmm(g + g.mT, left).view(shapes[0]),)
-        multiply = torch.mul if paired else torch.bmm
-        return multiply(g, right).view(shapes[0]), multiply(g.mT, left).view(shapes[1])
-
-    inputs = (first,) if first is second else (first, second)
-    return with_rule(_times(sums, unit).view(*shapes[0][:-2], b), inputs, rule)
+    """From ``(images, channels, a, h, w)`` bands and ``(b, a)`` weights to ``b`` planes each."""
+    mixed = apply_matrices(weights, bands.flatten(3).flatten(0, 1))
+    return mixed.view(*bands.shape[:2], len(weights), *bands.shape[3:])
 
 
 def sum_lagged_products(
     planes: Tensor, reach: int, period: Shape, partner: Tensor | None = None, unit: float = 1
 ) -> Tensor:
-    """Sum each plane times its shifts, for ``dy`` in 0…reach and ``dx`` in ±reach.
+    """From ``(..., h, w)`` planes to the sums of their products with their shifts, ``(..., lags)``.
 
-    The planes are padded with zeros to ``period``, and then wrap. With a constant ``partner``,
-    each sum is the mean of the two products with that: by the shift, and by its opposite.
+    The lags are ``dy`` in 0…reach and, within that, ``dx`` in ±reach. The planes are padded with
+    zeros to ``period``, and then wrap. With a constant ``partner``, each sum is the mean of the two
+    products with the partner: by the shift, and by its opposite.
     """
-    (height, width), shape = period, planes.shape[-2:]
-    rows = _row_waves(height, reach, unit, planes.dtype, planes.device)
-    columns = _column_waves(width, reach, planes.dtype, planes.device)
-    spectrum = torch.view_as_real(torch.fft.rfft2(bare(planes), s=period)).flatten(-2)
+    rows = _row_waves(period[0], reach, unit, planes.dtype, planes.device)
+    columns = _column_waves(period[1], reach, planes.dtype, planes.device)
+    spectrum = torch.view_as_real(torch.fft.rfft2(planes, s=period)).flatten(-2)
+    other = spectrum
+    if partner is not None:
+        other = torch.view_as_real(torch.fft.rfft2(partner, s=period)).flatten(-2)
+    power = spectrum * other if is_followed(planes) else spectrum.mul_(other)
     # So few lags are wanted that two small products beat the inverse FFT.
-    if partner is None:
-        other, squares = spectrum, spectrum.square() if planes.requires_grad else spectrum.square_()
-    else:
-        other = torch.view_as_real(torch.fft.rfft2(partner / 2, s=period)).flatten(-2)
-        squares = spectrum.mul_(2 * other)
-    sums = _by_lag(squares, rows, columns[0])
-
-    def rule(gradient: Tensor) -> tuple[Tensor]:
-        gains = _from_lags(gradient, rows, columns[1])
-        filtered = torch.view_as_complex(gains.mul_(other).unflatten(-1, (-1, 2)))
-        return (torch.fft.irfft2(filtered, s=period, norm="forward")[..., : shape[0], : shape[1]],)
-
-    return with_rule(sums, (planes,), rule)
+    return _by_lag(power, rows, columns)
 
 
 def sum_lagged_squares(planes: Tensor, reach: int, unit: float = 1) -> Tensor:
-    """Sum the mean of the two squares, over each lag's pairs within planes that do not wrap."""
-    values = bare(planes)
-    rows, columns = _partners(
-        (planes.shape[-2], planes.shape[-1]), reach, unit, planes.dtype, planes.device
-    )
-    sums = _by_lag(values.square(), rows, columns)
-    return with_rule(sums, (planes,), lambda g: (_from_lags(2 * g, rows, columns).mul_(values),))
+    """Sum the mean of the two squares, over each lag's pairs within planes that do not wrap.
+
+    The shapes are those of `sum_lagged_products`.
+    """
+    shape = planes.shape[-2], planes.shape[-1]
+    return _by_lag(planes.square(), *_partners(shape, reach, unit, planes.dtype, planes.device))
 
 
 def _by_lag(planes: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
-    """Sum planes under each lag's weights, which are the sum of two separable terms."""
+    """Sum ``(..., h, w)`` planes under each lag's weights, which are two separable terms.
+
+    ``rows`` is ``(2 * row_lags, h)`` and ``columns`` is ``(2 * w, column_lags)``.
+    """
     stack = planes.reshape(-1, *planes.shape[-2:])
-    by_row_lag = torch.bmm(rows.expand(len(stack), -1, -1), stack)
-    return torch.mm(by_row_lag.view(-1, len(columns)), columns).view(*planes.shape[:-2], -1)
-
-
-def _from_lags(gradient: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
-    by_row_lag = torch.mm(gradient.reshape(-1, columns.shape[1]), columns.T)
-    stack = by_row_lag.view(-1, len(rows), len(columns) // 2)
-    planes = torch.bmm(rows.T.expand(len(stack), -1, -1), stack)
-    return planes.view(*gradient.shape[:-1], *planes.shape[1:])
+    return apply_matrices(rows, stack, columns).view(*planes.shape[:-2], -1)
 
 
 class _Partners(NamedTuple):
@@ -169,15 +97,12 @@ def _row_waves(
 
 @shape_cache
 def _column_waves(width: int, reach: int, dtype: torch.dtype, device: torch.device) -> Tensor:
-    """Return the factors that complete cos(a + b) = cos a cos b - sin a sin b, for each lag.
-
-    The first matrix is for the sums, and the second for their gradient.
-    """
+    """Return the factors that complete cos(a + b) = cos a cos b - sin a sin b, for each lag."""
     frequencies = torch.arange(width // 2 + 1, dtype=torch.float64).repeat_interleave(2)
     phases = torch.outer(frequencies, torch.arange(-reach, reach + 1)) * (2 * math.pi / width)
     waves = torch.cat([phases.cos(), -phases.sin()]) / width
     counts = mirror_counts(frequencies, width).repeat(2)[:, None]
-    return torch.stack([counts * waves, 2 * waves]).to(device, dtype)
+    return (counts * waves).to(device, dtype)
 
 
 @shape_cache
@@ -189,31 +114,15 @@ def _smallest_energy(dtype: torch.dtype, device: torch.device) -> Tensor:
 def polar_planes(real: Tensor, imag: Tensor, wanted: Sequence[str]) -> Sequence[Tensor]:
     """Derive each of "magnitude", "doubled_real" and "doubled_imag" that is wanted.
 
-    A *doubled* band has the same magnitude and twice the phase.
+    A *doubled* band has the same magnitude and twice the phase. All planes have one shape.
     """
-    x, y, tiny = bare(real), bare(imag), _smallest_energy(real.dtype, real.device)
-    energy = torch.addcmul(tiny, x, x).addcmul_(y, y)
+    tiny = _smallest_energy(real.dtype, real.device)
+    energy = add_product(torch.addcmul(tiny, real, real), imag, imag)
     inverse = energy.rsqrt()
-    planes = {"magnitude": energy.mul_(inverse)}
-    if is_doubled := any(name != "magnitude" for name in wanted):
-        sine = y * inverse
+    planes = {"magnitude": energy * inverse if is_followed(real) else energy.mul_(inverse)}
+    if any(name != "magnitude" for name in wanted):
+        sine = imag * inverse
         if "doubled_real" in wanted:
-            planes["doubled_real"] = torch.addcmul(planes["magnitude"], sine, y, value=-2)
-        planes["doubled_imag"] = torch.addcmul(tiny, sine, x, value=2)
-
-    def rule(*gradients: Tensor) -> tuple[Tensor, Tensor]:
-        if not is_doubled:
-            outward = gradients[0] * inverse
-            return outward * x, outward.mul_(y)
-        given = dict(zip(wanted, gradients, strict=True))
-        by_size, by_real, by_imag = (
-            given[name] if name in given else x.new_zeros(())
-            for name in ("magnitude", "doubled_real", "doubled_imag")
-        )
-        cosine, lean = x * inverse, sine * by_real
-        turn = torch.addcmul(lean, cosine, by_imag, value=-1)
-        outward = torch.addcmul(by_size, sine, turn, value=2).add_(by_real)
-        along_x = cosine.mul_(outward).addcmul_(sine, by_imag, value=2)
-        return along_x, outward.mul_(sine).sub_(lean.add_(turn), alpha=2)
-
-    return all_with_rule([planes[name] for name in wanted], (real, imag), rule)
+            planes["doubled_real"] = torch.addcmul(planes["magnitude"], sine, imag, value=-2)
+        planes["doubled_imag"] = torch.addcmul(tiny, sine, real, value=2)
+    return [planes[name] for name in wanted]

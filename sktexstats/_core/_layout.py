@@ -1,14 +1,14 @@
 """Where the regions of an image lie at each level, as strips and tiles."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from sktexstats._utils import Shape, shape_cache, steady_batches
+from sktexstats._utils import Shape, builds_constants, is_transformed, shape_cache, steady_batches
 from sktexstats.pyramid import Boundary, Cells, find_cells, level_shape
 
 from ._regions import Region
@@ -91,14 +91,23 @@ class Layout:
             return [[Tile(None, boxes, wrapping, one.n_borrowed, unit=unit)] for one in strips]
         if is_whole and level in self._kept:
             return [self._kept[level]]
-        regions, reach = self._regions_at(level), geometry.reaches[level - 1]
-        tiles = [lay_tiles(regions, one, grid, wraps, reach, geometry.device) for one in strips]
-        if is_whole and self._keeps_tiles:
-            # They may serve a gradient later, and a synthesis.
-            with torch.inference_mode(False), steady_batches():
-                self._kept[level] = list(tiles[0])
-            return [self._kept[level]]
-        return tiles
+        if not is_whole or not (self._keeps_tiles or is_transformed()):
+            return self._lay(level, strips)
+        tiles = self._lay_whole(level, strips)
+        if self._keeps_tiles:
+            self._kept[level] = tiles
+        return [tiles]
+
+    def _lay(self, level: int, strips: list[Strip]) -> list[Iterator[Tile]]:
+        geometry, regions = self.geometry, self._regions_at(level)
+        grid, reach = level_shape(geometry.shape, level), geometry.reaches[level - 1]
+        wraps = geometry.boundary == "wrap"
+        return [lay_tiles(regions, one, grid, wraps, reach, geometry.device) for one in strips]
+
+    @builds_constants
+    def _lay_whole(self, level: int, strips: list[Strip]) -> list[Tile]:
+        with steady_batches():  # The tiles may serve a synthesis later.
+            return list(self._lay(level, strips)[0])
 
 
 @shape_cache

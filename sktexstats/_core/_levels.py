@@ -8,7 +8,6 @@ from torch import Tensor
 from sktexstats._utils import large_empty
 from sktexstats.pyramid import Spectrum, level_shape, take
 
-from ._kernels import every_second
 from ._pixels import Pixels
 from ._samples import Plane
 from ._sources import Source
@@ -72,7 +71,7 @@ class Pyramid:
 
     def _draw(self, source: Source, strip: Strip | None) -> Sequence[Tensor]:
         if strip is None:
-            parts = self._spectrum.planes_by_hand(source.filter, source.channels)
+            parts = self._spectrum.planes(source.filter, source.channels)
         else:
             rows = self._rows[source].narrow(
                 -2, strip.start - self._first_row, strip.end - strip.start
@@ -88,7 +87,7 @@ class Pyramid:
         if any(side % 2 for side in level_shape(spectrum.filters.shape, level - 1)):
             return
         if strip is None:
-            self._parents[source] = [every_second(part) for part in parents]
+            self._parents[source] = [part[..., ::2, ::2].contiguous() for part in parents]
             return
         shape = 2, *parents[0].shape[:3], *level_shape(spectrum.shape, level)
         if 4 * math.prod(shape) * parents[0].element_size() > _MAX_SWEEP_BYTES:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from sktexstats._utils import map_rows, shape_cache
+from sktexstats._utils import add_product, map_rows, shape_cache
 
 from ._faint import FAINT_SHARE, LocalFaint
-from ._kernels import sum_squares
 from ._layout import Geometry
 from ._planes import ROUND_OFF
+from ._products import sum_squares
 
 OPPONENT_CHANNELS = {
     "achromatic": (0.2889, 0.65135, 0.0592),
@@ -104,7 +104,7 @@ def _find_exponents(images: Tensor, opponent: bool) -> Tensor:
     plain, axes = images.detach(), (-3, -2, -1) if opponent else (-2, -1)
     peaks = torch.maximum(plain.amax(axes, keepdim=True), plain.amin(axes, keepdim=True).neg_())
     limit = 120 if images.dtype == torch.float32 else 1000
-    return peaks.log2_().ceil_().clamp_(-limit, limit)
+    return peaks.log2_().ceil_().clamp(-limit, limit)
 
 
 def _scaled_channels(images: Tensor, exponents: Tensor, opponent: bool) -> Tensor:
@@ -130,7 +130,7 @@ def _mix_opponent(rgb: Tensor) -> Tensor:
     # Around green, so that the small chroma of a grey pixel is not lost to cancellation.
     red, green, blue = rgb.split(1, dim=1)
     of_red, of_grey, of_blue = _opponent_factors(rgb.dtype, rgb.device)
-    return (green * of_grey).addcmul_(red - green, of_red).addcmul_(blue - green, of_blue)
+    return add_product(add_product(green * of_grey, red - green, of_red), blue - green, of_blue)
 
 
 @shape_cache

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sktexstats._utils import plain_torch
+from sktexstats._utils import builds_constants, plain_torch
 
 from ._columns import Column, Derived, Measure, Table
 from ._planes import Planes
@@ -70,6 +70,7 @@ class Plan(NamedTuple):
 
 
 @lru_cache(maxsize=64)
+@builds_constants
 @plain_torch()
 def make_plan(table: Table, wraps: bool, in_regions: bool = False, is_local: bool = False) -> Plan:
     needed = dict.fromkeys(one for column in table.columns for one in _with_inputs(column))

@@ -1,7 +1,6 @@
 """What a statistic family sees: a stack of planes, known only by its weighted means."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from copy import copy
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -90,26 +89,6 @@ class Planes:
     def inverse_rms(self) -> Tensor:
         """One over the root mean square; 0, with a finite gradient, for a flat plane."""
         return self._total(sums.mean_square).masked_fill(self.flat, torch.inf).rsqrt()
-
-    @staticmethod
-    def share_scales(stacks: Iterable["Planes"]) -> None:
-        """Find `flat` and `inverse_rms` at once for like stacks, in far fewer operations."""
-        alike: dict[Hashable, list[Planes]] = {}
-        for one in stacks:
-            plane = one._plane
-            key = plane.channels, plane.depth, one._in_regions and plane.centered
-            alike.setdefault(key, []).append(one)
-        for members in alike.values():
-            squares = [one._total(sums.mean_square) for one in members]
-            joined = copy(members[0])
-            totals = {Sum(sums.mean_square, (joined._plane,)): squares}
-            if joined._in_regions and joined._plane.centered:
-                totals[Sum.mean_of(joined._plane)] = [one.mean for one in members]
-            joined._totals = {s: torch.cat([x.flatten(0, -4) for x in totals[s]]) for s in totals}
-            sizes = [square.shape[:-3].numel() for square in squares]
-            pieces = zip(joined.flat.split(sizes), joined.inverse_rms.split(sizes), strict=True)
-            for one, square, (flat, inverse) in zip(members, squares, pieces, strict=True):
-                vars(one).update(flat=flat.view_as(square), inverse_rms=inverse.view_as(square))
 
     @property
     def higher_moments(self) -> Tensor:

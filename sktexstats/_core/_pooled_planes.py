@@ -11,7 +11,7 @@ from itertools import chain
 import torch
 from torch import Tensor
 
-from sktexstats._utils import lazy, shape_cache
+from sktexstats._utils import add_product, lazy, shape_cache
 from sktexstats.pyramid import take
 
 from ._kernels import mix_bands
@@ -57,7 +57,7 @@ class PooledPlanes:
         (mean,), *others = self._harmonics
         energy = mean.square()
         for part in chain.from_iterable(others):
-            energy.addcmul_(part, part, value=2)
+            energy = add_product(energy, part, part, 2)
         return energy
 
     @lazy
@@ -76,7 +76,7 @@ class PooledPlanes:
     @lazy
     def _slope_squared(self) -> Harmonic:
         x, y = self._harmonics[1]
-        return (x * x).addcmul_(y, y, value=-1), (x * y).mul_(2)
+        return add_product(x * x, y, y, -1), (x * y).mul_(2)
 
     @lazy
     def weighted_grain(self) -> Tensor:
@@ -89,8 +89,8 @@ class PooledPlanes:
         for (cosine, sine), (higher_cosine, higher_sine) in zip(
             harmonics[1:], harmonics[3:], strict=False
         ):
-            x.addcmul_(higher_cosine, cosine, value=2).addcmul_(higher_sine, sine, value=2)
-            y.addcmul_(higher_sine, cosine, value=2).addcmul_(higher_cosine, sine, value=-2)
+            x = add_product(add_product(x, higher_cosine, cosine, 2), higher_sine, sine, 2)
+            y = add_product(add_product(y, higher_sine, cosine, 2), higher_cosine, sine, -2)
         return torch.cat([x, y], dim=2) * self._inverse
 
     @lazy
@@ -106,7 +106,7 @@ class PooledPlanes:
     @lazy
     def lines(self) -> Tensor:
         x, y = self._harmonics[2]
-        return (x * x).addcmul_(y, y) * (self.spots * self._inverse.square())
+        return add_product(x * x, y, y) * (self.spots * self._inverse.square())
 
     @lazy
     def _along_slope(self) -> Harmonic:
@@ -116,9 +116,8 @@ class PooledPlanes:
             self._harmonics[2],
             self._inverse.square(),
         )
-        return (cosine * x).addcmul_(sine, y) * scale, (sine * x).addcmul_(
-            cosine, y, value=-1
-        ) * scale
+        along, across = add_product(cosine * x, sine, y), add_product(sine * x, cosine, y, -1)
+        return along * scale, across * scale
 
     @lazy
     def bending(self) -> Tensor:

@@ -9,12 +9,14 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from sktexstats._utils import is_followed
+
 from . import _samples as sums
 from ._layout import Layout
 from ._levels import Pyramid
 from ._plan import Step, raw_planes_of
 from ._samples import Plane, Samples, Sum
-from ._tiles import Strip, Tile
+from ._tiles import Strip, Tile, cut_tiles
 
 Totals = dict[Sum, Tensor]
 Center = Callable[[Plane, Samples], Samples]
@@ -33,8 +35,8 @@ def reduce_level(
         raw_planes = step.raw_planes if wanted is step.sums else raw_planes_of(wanted)
         stacks = pyramid.stacks(step.level, step.sources, raw_planes, strips)
         for planes, tiles in zip(stacks, layout.tiles(step.level, strips), strict=True):
-            for tile in tiles:
-                yield tile, _sum_tile(wanted, planes, tile, center)
+            for tile, cut in _cut(planes, tiles):
+                yield tile, _sum_tile(wanted, cut, tile, center)
             planes.clear()  # Before the next strip is drawn.
 
     centered = [plane for plane in step.centered if plane.name not in mean_free]
@@ -42,7 +44,7 @@ def reduce_level(
         found = parts(step.sums, lambda p, raw: raw.less(raw.mean) if p in centered else raw)
         # The tiles' weights are let go as they pass.
         regions, by_tile = zip(*((tile.regions, results) for tile, results in found), strict=True)
-        return dict(zip(step.sums, join_tiles(regions, by_tile), strict=True))
+        return dict(zip(step.sums, _join_tiles(regions, by_tile), strict=True))
 
     accumulate = partial(_accumulate, n_regions=layout.n_regions)
     if layout.is_uniform(step.level) and _can_recenter(step.sums, centered, layout):
@@ -73,8 +75,25 @@ def reduce_level(
     return {one: total.to(layout.geometry.dtype) for one, total in totals.items()}
 
 
+def _cut(
+    stacks: dict[Plane, Tensor], tiles: Iterable[Tile]
+) -> Iterator[tuple[Tile, Callable[[Plane], Tensor]]]:
+    """Yield each tile, with the function that gives a plane's ``(boxes, ..., h, w)`` cut."""
+    if not any(map(is_followed, stacks.values())):  # A cut is made when needed, and then let go.
+        yield from ((tile, partial(_cut_one, stacks, tile)) for tile in tiles)
+        return
+    tiles = list(tiles)
+    cuts = {plane: cut_tiles(stack, tiles) for plane, stack in stacks.items()}
+    for index, tile in enumerate(tiles):
+        yield tile, {plane: by_tile[index] for plane, by_tile in cuts.items()}.__getitem__
+
+
+def _cut_one(stacks: dict[Plane, Tensor], tile: Tile, plane: Plane) -> Tensor:
+    return tile.cut(stacks[plane])
+
+
 def _sum_tile(
-    wanted: Sequence[Sum], stacks: dict[Plane, Tensor], tile: Tile, center: Center
+    wanted: Sequence[Sum], cut: Callable[[Plane], Tensor], tile: Tile, center: Center
 ) -> list[Tensor]:
     samples: dict[Plane, Samples] = {}
     results = []
@@ -82,14 +101,14 @@ def _sum_tile(
         for plane in planes:
             if plane not in samples:
                 if (name := plane.raw) not in samples:
-                    samples[name] = Samples(tile.cut(stacks[name]), tile)
+                    samples[name] = Samples(cut(name), tile)
                 raw = samples[name]
                 samples[plane] = center(plane, raw) if plane.centered else raw
         results.append(function(*[samples[plane] for plane in planes], *options))
     return results
 
 
-def join_tiles(regions: Sequence[Tensor | None], by_tile: Sequence[list[Tensor]]) -> list[Tensor]:
+def _join_tiles(regions: Sequence[Tensor | None], by_tile: Sequence[list[Tensor]]) -> list[Tensor]:
     """Put in order the sums of tiles that each hold whole regions."""
     if len(by_tile) == 1 and len(by_tile[0][0]) == 1:
         return by_tile[0]

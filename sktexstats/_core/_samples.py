@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from sktexstats._utils import Shape, lazy, shape_cache
+from sktexstats._utils import Shape, is_followed, lazy, shape_cache
 
 from ._columns import Axis
-from ._kernels import sum_lagged_products, sum_lagged_squares, sum_products, sum_squares
+from ._kernels import sum_lagged_products, sum_lagged_squares
 from ._pooled_planes import POOLED_PLANES
+from ._products import sum_products, sum_squares
 from ._tiles import Tile, fast_period
 
 
@@ -144,7 +145,7 @@ def products(first: Samples, second: Samples, across: Axis) -> Tensor:
     right = left if second is first else tile.own(second.rooted)
     if across != "channel":
         return sum_products(left, right, across is None, tile.unit)
-    if left.requires_grad:
+    if is_followed(left):
         by_band = left.transpose(2, 3)
         others = by_band if right is left else right.transpose(2, 3)
         return sum_products(by_band, others, unit=tile.unit).transpose(2, 3)
@@ -245,7 +246,3 @@ def _shifted_pair(plane: Tensor, shift: Shape, tile: Tile) -> tuple[Tensor, Tens
         n_rows = max(plane.shape[-2] - n_lost, 0)
         here, there = here[..., :n_rows, :], there[..., down : down + n_rows, :]
     return here, there
-
-
-OF_WEIGHTS = (squared_weights, overlap)
-"""The sums that depend on the tile alone."""

@@ -5,7 +5,8 @@ A region costs the area of its bounding box, so many small windows cost about as
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import torch
 from scipy.fft import next_fast_len
@@ -56,11 +57,11 @@ class Tile(NamedTuple):
     corners: Tensor | None = None
     """The boxes' first rows and columns, if they are small enough to be gathered."""
 
-    def cut(self, planes: Tensor, copy: bool = False) -> Tensor:
-        """Cut ``(..., h, w)`` planes into ``(boxes, ..., h, w)``. A lone box can be a view."""
+    def cut(self, planes: Tensor) -> Tensor:
+        """Cut ``(..., h, w)`` planes into ``(boxes, ..., h, w)``. A lone box is a view."""
         if self.regions is None:
             return planes[None]
-        if len(self.boxes) == 1 and not copy:
+        if len(self.boxes) == 1:
             return planes[None, ..., *self.boxes[0]]
         if self.corners is None or self.weights is None:
             return torch.stack([planes[..., rows, columns] for rows, columns in self.boxes])
@@ -70,6 +71,51 @@ class Tile(NamedTuple):
 
     def own(self, values: Tensor) -> Tensor:
         return values[..., : -self.n_borrowed, :] if self.n_borrowed else values
+
+
+def cut_tiles(planes: Tensor, tiles: Sequence[Tile]) -> Sequence[Tensor]:
+    """Return each tile's `Tile.cut` of ``(..., h, w)`` planes that autograd follows."""
+    if len(tiles) == len(tiles[0].boxes) == 1:
+        return [tiles[0].cut(planes)]
+    return _CutTiles.apply(planes, _Cutter(tiles))
+
+
+@dataclass(frozen=True)
+class _Cutter:
+    """Hides tiles from torch's transforms, which would take a list of them apart."""
+
+    tiles: Sequence[Tile]
+
+    def cut(self, planes: Tensor) -> tuple[Tensor, ...]:
+        # A function's outputs must not be views of its input.
+        cuts = (tile.cut(planes) for tile in self.tiles)
+        return tuple(cut if len(cut) > 1 else cut.clone() for cut in cuts)
+
+
+class _CutTiles(torch.autograd.Function):
+    """Its gradient adds all boxes into one plane, where autograd would fill a plane per box."""
+
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(planes: Tensor, cutter: _Cutter) -> tuple[Tensor, ...]:
+        return cutter.cut(planes)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Tensor, _Cutter], output: Any) -> None:
+        ctx.shape, ctx.cutter = inputs[0].shape, inputs[1]
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Any) -> tuple[Tensor, ...]:
+        return ctx.cutter.cut(tangents[0])
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        total = gradients[0].new_zeros(ctx.shape)
+        for tile, gradient in zip(ctx.cutter.tiles, gradients, strict=True):
+            for (rows, columns), box in zip(tile.boxes, gradient, strict=True):
+                total[..., rows, columns].add_(box)
+        return total, None
 
 
 class _Piece(NamedTuple):

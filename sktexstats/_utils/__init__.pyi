@@ -1,8 +1,11 @@
+from .allocator import hold_heap as hold_heap
+from .allocator import keep_freed_memory as keep_freed_memory
 from .blocks import BLOCK_VALUES as BLOCK_VALUES
 from .blocks import even_runs as even_runs
 from .blocks import is_large as is_large
 from .blocks import large_empty as large_empty
 from .blocks import map_rows as map_rows
+from .cache import builds_constants as builds_constants
 from .cache import lazy as lazy
 from .cache import shape_cache as shape_cache
 from .checks import Names as Names
@@ -18,7 +21,6 @@ from .checks import make_rng as make_rng
 from .devices import Device as Device
 from .devices import as_tensor as as_tensor
 from .devices import batch_pixels as batch_pixels
-from .devices import hold_heap as hold_heap
 from .devices import plain_torch as plain_torch
 from .devices import resolve_device as resolve_device
 from .devices import steady_batches as steady_batches
@@ -28,12 +30,13 @@ from .files import draft_of as draft_of
 from .files import replacing as replacing
 from .files import sidecars_of as sidecars_of
 from .gaps import fill_gaps as fill_gaps
-from .gradients import all_with_rule as all_with_rule
-from .gradients import bare as bare
-from .gradients import with_rule as with_rule
 from .parallel import Execution as Execution
 from .parallel import run_tasks as run_tasks
 from .store import Memory as Memory
 from .store import Transient as Transient
 from .store import call_stored as call_stored
 from .store import fingerprint as fingerprint
+from .tracing import add_product as add_product
+from .tracing import is_followed as is_followed
+from .tracing import is_tracing as is_tracing
+from .tracing import is_transformed as is_transformed

@@ -10,6 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .tracing import is_followed
+
 BLOCK_VALUES = 2**20
 _MAX_SPARE_BYTES = 320 * 2**20
 
@@ -46,7 +48,7 @@ def even_runs(count: int, most: int) -> list[slice]:
 
 def is_large(tensor: Tensor) -> bool:
     """Whether blocks would pay. A gradient's graph would hold every temporary all the same."""
-    return tensor.is_cpu and tensor.nbytes > 8 * BLOCK_VALUES and not tensor.requires_grad
+    return tensor.is_cpu and not is_followed(tensor) and tensor.nbytes > 8 * BLOCK_VALUES
 
 
 def map_rows(

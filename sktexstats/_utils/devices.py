@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from functools import cache
 from typing import TypeAlias
 
 import numpy as np
 import torch
+
+from .allocator import keep_freed_memory
 
 Device: TypeAlias = str | torch.device
 
@@ -34,7 +35,7 @@ def resolve_device(device: Device) -> torch.device:
     if resolved is None or resolved.type not in ("cpu", "cuda"):
         raise ValueError(f"device must be 'auto', 'cpu', 'cuda' or 'cuda:N'; got {device!r}.")
     if resolved.type == "cpu":
-        _keep_freed_memory()
+        keep_freed_memory()
     elif (resolved.index or 0) >= torch.cuda.device_count():
         raise ValueError(
             f"device={device!r} is not available: torch {torch.__version__} finds "
@@ -56,7 +57,6 @@ def batch_pixels(device: torch.device) -> int:
     if _is_steady.get():
         return _STEADY_GPU_PIXELS if device.type == "cuda" else _STEADY_CPU_PIXELS
     if device.type != "cuda":
-        _keep_freed_memory()
         return _CPU_BATCH_PIXELS
     cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
     free = torch.cuda.mem_get_info(device)[0] + cached
@@ -83,22 +83,3 @@ def plain_torch() -> Iterator[None]:
         if not torch.empty(0).is_cpu:
             suspended.enter_context(torch.device("cpu"))
         yield
-
-
-def hold_heap() -> torch.Tensor:
-    """Return an untouched block that keeps glibc from trimming the memory now in use, once free."""
-    _keep_freed_memory()
-    return _block(30)
-
-
-def _block(n_megabytes: int) -> torch.Tensor:
-    return torch.empty(n_megabytes * 2**20, dtype=torch.uint8, device="cpu")
-
-
-@cache
-def _keep_freed_memory() -> torch.Tensor:
-    """Keep glibc from returning each batch's temporaries to the kernel, to page-fault anew."""
-    # It maps, and unmaps, any block larger than the largest that it has seen freed, up to 32 MB.
-    _block(31)
-    # It also trims the top of its heap. The cache holds one untouched block above a hole.
-    return max([_block(30) for _ in range(5)], key=torch.Tensor.data_ptr)

@@ -12,8 +12,6 @@ from torch import Tensor
 
 from sktexstats._utils import Shape, shape_cache
 
-from ._fourier import mirror_counts
-
 Convention: TypeAlias = Literal["simoncelli", "brown"]
 
 
@@ -69,13 +67,6 @@ class FilterBank(NamedTuple):
         for part, gain, phase in zip(filters, gains, self.phases(stack), strict=True):
             part.copy_(gain).mul_(phase)
         return filters
-
-    @shape_cache
-    def adjoint(self, stack: Filter) -> Tensor:
-        """Return what takes each plane's gradient to the spectrum's, as ``(planes, fx, fy)``."""
-        filters = self.whole(stack).flatten(0, 1).conj()
-        frequencies = torch.arange(filters.shape[1], device=self.device)
-        return filters * mirror_counts(frequencies, level_shape(self.shape, stack.grid)[1])[:, None]
 
     def phases(self, stack: Filter) -> list[complex]:
         """Return the factor that makes each part's real gains a filter."""

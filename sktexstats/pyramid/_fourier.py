@@ -1,14 +1,13 @@
 """Fourier transforms in two passes, which skip empty frequencies and discarded samples."""
 
 import math
-from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 import torch
 from scipy.fft import next_fast_len
 from torch import Tensor
 
-from sktexstats._utils import Shape, is_large, large_empty, map_rows, shape_cache
+from sktexstats._utils import Shape, is_large, is_transformed, large_empty, map_rows, shape_cache
 
 Boundary: TypeAlias = Literal["wrap", "zero", "reflect", "mirror"]
 """What lies beyond an image's edge.
@@ -98,23 +97,8 @@ def invert_half_spectrum(spectrum: Tensor, canvas: Shape, shape: Shape) -> Tenso
     rows = invert_columns(spectrum)[..., : shape[0], :]
     del spectrum  # Freed now, its memory is reused while still in the CPU's cache.
     if _product_beats_fft(rows, canvas[1], shape[1]):
-        rows = _contiguous(rows)  # Likewise for the first pass's own output.
+        rows = rows.contiguous()  # Likewise for the first pass's own output.
     return invert_rows(rows, canvas[1], shape[1])
-
-
-def transpose_inversion(parts: Sequence[Tensor], canvas: Shape, n_columns: int) -> Tensor:
-    """Apply the transpose of `invert_half_spectrum`, but for `mirror_counts`, to stacks of planes.
-
-    They come back joined on their third last axis.
-    """
-    *batch, n_planes, height, width = parts[0].shape
-    if width == canvas[1]:
-        padded = torch.cat(list(parts), dim=-3) if parts[1:] else parts[0]
-    else:
-        padded = parts[0].new_zeros(*batch, len(parts) * n_planes, height, canvas[1])
-        for part, place in zip(parts, padded[..., :width].split(n_planes, -3), strict=True):
-            place.copy_(part)
-    return torch.fft.fft(torch.fft.rfft(padded)[..., :n_columns].mT, n=canvas[0])
 
 
 def invert_columns(spectrum: Tensor) -> Tensor:
@@ -127,7 +111,7 @@ def invert_rows(rows: Tensor, period: int, width: int) -> Tensor:
     if not _product_beats_fft(rows, period, width):
         return torch.fft.irfft(rows, n=period, norm="forward")[..., :width].contiguous()
     waves = _waves(rows.shape[-1], period, width)
-    rows = _contiguous(rows)
+    rows = rows.contiguous()
     parts = torch.view_as_real(rows).view(1, 1, -1, waves.shape[1])
     # A matrix product, written as a strided convolution so that oneDNN computes it: on AMD
     # processors that is twice as fast as torch's matmul.
@@ -135,19 +119,8 @@ def invert_rows(rows: Tensor, period: int, width: int) -> Tensor:
     return planes.permute(0, 2, 3, 1).reshape(*rows.shape[:-1], width)
 
 
-def _contiguous(rows: Tensor) -> Tensor:
-    if rows.requires_grad or rows.is_contiguous():
-        return rows.contiguous()
-    return as_words(rows).contiguous().view(rows.dtype)
-
-
-def as_words(values: Tensor) -> Tensor:
-    """View complex64 as one real number each, which torch transposes a fifth faster."""
-    return values.view(torch.float64) if values.dtype == torch.complex64 else values
-
-
 def _product_beats_fft(rows: Tensor, period: int, width: int) -> bool:
-    if not rows.is_cpu or rows.dtype != torch.complex64 or period < 48:
+    if not rows.is_cpu or rows.dtype != torch.complex64 or period < 48 or is_transformed():
         return False
     # A product costs by the frequencies and samples kept; an FFT, by its period and the crop.
     if period % 8 and next_fast_len(period) != period:

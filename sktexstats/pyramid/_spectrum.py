@@ -11,8 +11,8 @@ from torch import Tensor
 from sktexstats._utils import (
     BLOCK_VALUES,
     Shape,
-    all_with_rule,
     is_large,
+    is_tracing,
     large_empty,
     lazy,
     map_rows,
@@ -22,13 +22,11 @@ from sktexstats._utils import (
 from ._filters import Convention, Filter, FilterBank, level_shape
 from ._fourier import (
     Boundary,
-    as_words,
     half_spectrum,
     invert_columns,
     invert_half_spectrum,
     invert_rows,
     resize_rows,
-    transpose_inversion,
 )
 
 Channels: TypeAlias = tuple[int, ...] | None
@@ -136,32 +134,15 @@ class Spectrum:
 
     def planes(self, stack: Filter, channels: Channels = None) -> Sequence[Tensor]:
         """Return the planes of each part, as ``(n, channels, orientations, h, w)``."""
-        return self._filter(self._values(stack, channels), stack, channels)
-
-    def planes_by_hand(self, stack: Filter, channels: Channels = None) -> Sequence[Tensor]:
-        """Return the same planes with a gradient that is twice as fast, but has none of its own."""
         values = self._values(stack, channels)
-        if not values.requires_grad:
-            return self._filter(values, stack, channels)
-        canvas, adjoint = self._sizes(stack.grid)[0], self.filters.adjoint(stack)
-
-        def rule(*gradients: Tensor) -> tuple[Tensor]:
-            spectra = transpose_inversion(gradients, canvas, values.shape[-2]).mul_(adjoint)
-            if len(adjoint) == 1:
-                return (spectra,)
-            return (torch.view_as_complex(torch.view_as_real(spectra).sum(2, keepdim=True)),)
-
-        return all_with_rule(self._filter(values.detach(), stack, channels), (values,), rule)
-
-    def _filter(self, values: Tensor, stack: Filter, channels: Channels) -> Sequence[Tensor]:
         canvas, shape = self._sizes(stack.grid)
-        if is_large(values) and not self._images.requires_grad:
+        if is_large(values):
             rows = large_empty(self.rows_shape(stack, channels, shape[0]), values)
             self.fill_rows(rows, stack, channels, 0)
             return [map_rows(lambda block: self.finish(block, stack), part) for part in rows]
         filters = self.filters.whole(stack)
         # One call saves overhead on a small job, and several save cache on a large one.
-        if values.shape[0] * values.shape[1] * filters.numel() <= _MAX_JOINT_VALUES:
+        if is_tracing() or values.shape[0] * values.shape[1] * filters.numel() <= _MAX_JOINT_VALUES:
             return invert_half_spectrum(values * filters[:, None, None], canvas, shape).unbind()
         if not values.is_cpu or values.nbytes <= _MAX_BYTES or filters.shape[1] == 1:
             return [invert_half_spectrum(values * part, canvas, shape) for part in filters]
@@ -195,7 +176,7 @@ class Spectrum:
             for index, (gain, phase) in enumerate(zip(gains, phases, strict=True)):
                 bands = slice(index * n_twins, None)
                 filtered = (columns if phase == 1 else columns * phase) * gain[bands]
-                block, part = as_words(invert_columns(filtered)), as_words(rows)[index, :, :, bands]
+                block, part = invert_columns(filtered), rows[index, :, :, bands]
                 part[..., :n_inside, first:last] = block[..., start : start + n_inside, :]
                 if n_inside < rows.shape[-2]:
                     part[..., n_inside:, first:last] = block[..., : rows.shape[-2] - n_inside, :]

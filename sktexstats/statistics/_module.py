@@ -20,7 +20,16 @@ from sktexstats._core import (
     whole_layout,
 )
 from sktexstats._tables import REGION_SEPARATOR, Labels, as_labels, describe, get_table, select
-from sktexstats._utils import Names, Shape, check_choice, check_int, fill_gaps, plain_torch
+from sktexstats._utils import (
+    Names,
+    Shape,
+    check_choice,
+    check_int,
+    fill_gaps,
+    is_tracing,
+    keep_freed_memory,
+    plain_torch,
+)
 from sktexstats.images import MAX_BANDS, Color, ImageLike, Images, check_batch_size, check_color
 from sktexstats.pyramid import Boundary, check_tensor
 
@@ -41,6 +50,11 @@ class TextureStatistics(torch.nn.Module):
     This is the code behind `~sktexstats.SteerableStatsTransformer` and
     `~sktexstats.StatisticsSynthesizer`. It has no weights, and follows the shape, type and device
     of its input.
+
+    It has derivatives of any order, in both modes, and works under the transforms of ``torch.func``
+    such as ``vmap``. ``torch.export`` gives a graph for one image size and any number of images.
+    ``torch.compile`` runs the module uncompiled, and so does not allow ``fullgraph=True``. To
+    compile the statistics themselves, compile the exported module.
 
     Parameters
     ----------
@@ -97,6 +111,7 @@ class TextureStatistics(torch.nn.Module):
         batch_size: int | str = "auto",
     ) -> None:
         super().__init__()
+        keep_freed_memory()
         self.pooling = check_pooling(pooling)
         self.color = check_color(color)
         self.boundary = check_choice("boundary", boundary, _BOUNDARIES)
@@ -131,7 +146,6 @@ class TextureStatistics(torch.nn.Module):
         count = n_bands if self.color == "bands" else 0
         return get_table(*self._settings, self.color is True, count or 0)
 
-    @plain_torch()
     def forward(self, images: Tensor, masks: Images | ImageLike | None = None) -> Tensor:
         """Measure images.
 
@@ -148,6 +162,13 @@ class TextureStatistics(torch.nn.Module):
         Tensor of shape (..., n_statistics)
             With masks or pooling, ``(..., n_regions, n_statistics)``.
         """
+        # torch.compile cannot follow the planning, which is plain Python, so it must skip this.
+        if torch.compiler.is_dynamo_compiling():
+            return torch.compiler.disable(self._forward)(images, masks)
+        return self._forward(images, masks)
+
+    @plain_torch()
+    def _forward(self, images: Tensor, masks: Images | ImageLike | None) -> Tensor:
         n_channels = images.shape[-3] if getattr(images, "ndim", 0) > 2 else 0
         if self.color and n_channels not in (
             (3,) if self.color is True else range(1, MAX_BANDS + 1)
@@ -245,7 +266,7 @@ class TextureStatistics(torch.nn.Module):
             gaps = torch.tensor(missing, device=images.device)
             images = fill_gaps(images, gaps, geometry.is_local)
         batch_size = self.batch_size or best_batch_size(table, layout)
-        if len(images) <= batch_size:
+        if is_tracing() or len(images) <= batch_size:  # A graph must hold for any number of images.
             return evaluate(table, images, layout)
         return torch.cat([evaluate(table, batch, layout) for batch in images.split(batch_size)])
 

@@ -19,13 +19,14 @@ from sktexstats import (
 )
 from sktexstats._core import _levels
 from sktexstats._utils import blocks, devices
-from sktexstats.pyramid import SteerablePyramid
+from sktexstats.pyramid import SteerablePyramid, _spectrum
 from sktexstats.statistics import TextureStatistics
 
 
 def shrink_memory(patch):
     patch.setattr(devices, "_CPU_BATCH_PIXELS", 1500)
     patch.setattr(blocks, "BLOCK_VALUES", 3000)
+    patch.setattr(_spectrum, "BLOCK_VALUES", 3000)  # It has imported the name, so has its own copy.
 
 
 @settings(max_examples=100)

@@ -38,14 +38,14 @@ def test_a_subset_equals_those_columns_of_the_whole(colored, statistics, color, 
     ],
 )
 def test_only_the_needed_planes_are_filtered(colored, monkeypatch, include, n_planes):
-    counts, planes = [], Spectrum.planes_by_hand
+    counts, planes = [], Spectrum.planes
 
     def counted(*arguments):
         parts = planes(*arguments)
         counts.extend(part.shape[:3].numel() for part in parts)
         return parts
 
-    monkeypatch.setattr(Spectrum, "planes_by_hand", counted)
+    monkeypatch.setattr(Spectrum, "planes", counted)
     SteerableStatsTransformer(color=True, include=include).transform([colored[:64, :64]])
     assert sum(counts) == n_planes
 

@@ -1,4 +1,4 @@
-"""The sums that have a gradient, against those without one and their finite differences."""
+"""Values with a gradient, against those without one and their finite differences."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,6 @@ import torch
 from numpy.testing import assert_allclose
 
 from sktexstats import GazePooling, GridPooling
-from sktexstats._core import _joint
 from sktexstats.statistics import TextureStatistics
 
 CASES = {
@@ -19,9 +18,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", [*CASES, "subset"])
-@pytest.mark.parametrize("most_joined", [0, 2**30])
-def test_values_and_gradient(photos, statistics, case, most_joined, monkeypatch):
-    monkeypatch.setattr(_joint, "_MOST_JOINED_BYTES", most_joined)
+def test_values_and_gradient(photos, statistics, case):
     settings = CASES.get(case, {"color": True})
     if case == "subset":
         info = TextureStatistics(statistics, n_scales=2, color=True).get_feature_info()

@@ -68,8 +68,9 @@ class ShapRanker(MetaEstimatorMixin, BaseStatSelector):
     The model on the selected columns is then the one that `predict` uses and `explain` explains.
 
     A pickle holds no training rows, only their means and their Shapley values, which are
-    ``shap_values_``. A linear model's values are proportional to its rows. So if the rows are
-    confidential, share the names of the selected columns and not the ranker.
+    ``shap_values_``. A linear model's values are proportional to its rows, and some estimators,
+    such as nearest neighbours, keep rows themselves. So if the rows are confidential, share the
+    names of the selected columns and not the ranker.
 
     Parameters
     ----------

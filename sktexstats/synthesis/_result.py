@@ -81,7 +81,6 @@ class SynthesisResult:
         with replacing(record_file(file)) as record_draft, replacing(file) as draft:
             outcome = self._write(draft, recipe.get("target", {}).get("over_8_bits", False))
             record = {**outcome, "stalled": self.stalled, "n_iter": self.n_iter, **recipe}
-            record["image_sha256"] = digest(self.image)
             record_draft.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
         if self.converged and not record["converged"]:
             warnings.warn(
@@ -99,10 +98,9 @@ class SynthesisResult:
         if self._goal is not None:
             meter, content, tol = self._goal
             saved = read_planes(as_source(file), meter.color)
-            found = judge_image(meter, content, saved)
-            # A file that holds the result exactly keeps its figures, free of further round-off.
-            if not np.allclose(np.hstack(found), np.hstack([error, group_errors]), 1e-3, 1e-5):
-                error, group_errors = found
+            # Measuring the very pixels that were made could only add round-off.
+            if digest(np.moveaxis(saved, 0, -1)) != (self.recipe or {}).get("image_sha256"):
+                error, group_errors = judge_image(meter, content, saved)
             converged = error <= tol
             allowed = tol if self.converged else _MOST_ERROR_GROWTH * self.error
             if error > allowed and not is_deep:

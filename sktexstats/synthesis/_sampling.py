@@ -16,7 +16,7 @@ from sktexstats.statistics import check_finite
 from ._base import content_key, sample_rng
 from ._matching import Problem, Run, Stops
 from ._noise import Start
-from ._requests import Request
+from ._requests import Request, digest
 from ._result import SynthesisResult
 from ._target import Target
 
@@ -66,20 +66,27 @@ def draw_samples(
             bar.total = bar.n
 
     groups = pd.Index(problem.errors.groups, name="group")
+    tensors = (run.image.movedim(0, -1) if meter.color else run.image[0] for run in runs)
+    images = [tensor.cpu().numpy().copy() for tensor in tensors]
     return [
         SynthesisResult(
-            image=(run.image.movedim(0, -1) if meter.color else run.image[0]).cpu().numpy().copy(),
+            image=image,
             error=run.errors[-1],
             converged=run.errors[-1] <= stops.tol,
             n_iter=len(run.errors) - 1,
             loss_curve=np.array(run.errors),
             group_errors=pd.Series(run.group_errors, groups, name="error"),
             stalled=run.stalled and run.errors[-1] > stops.tol,
-            recipe={"sample": sample, "n_samples": len(samples), **recipe},
+            recipe={
+                "sample": sample,
+                "n_samples": len(samples),
+                "image_sha256": digest(image),
+                **recipe,
+            },
             input_files=request.files,
             _goal=(meter, request.content, stops.tol),
         )
-        for sample, run in zip(samples, runs, strict=True)
+        for sample, run, image in zip(samples, runs, images, strict=True)
     ]
 
 
